@@ -1,0 +1,3 @@
+from ivrules.errors import IVRulesError, IVRulesWarning
+
+__all__ = ["IVRulesError", "IVRulesWarning"]

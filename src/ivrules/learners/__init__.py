@@ -1,0 +1,1 @@
+"""Regressions and stacking. Nothing here knows of causality."""
