@@ -1,0 +1,60 @@
+"""Finding the columns that the user named among those of a table."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from ivrules.errors import IVRulesError
+
+HEADER_SEARCH_ROWS = 200
+NAMES_SHOWN = 12
+
+
+def tidy_name(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name)).strip()
+
+
+def nearest_name(name: str, names: Iterable[str]) -> str:
+    """Return " Did you mean 'x'?" for the closest of `names`, or "" if none is close."""
+    by_folded = {other.casefold(): other for other in names}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def locate(columns: Sequence[str], header: Iterable[object], where: str) -> list[int]:
+    """Return the position of each of `columns` in `header`, refusing absent and repeated names."""
+    names = [tidy_name(cell) for cell in header]
+    positions = []
+    for column in map(tidy_name, columns):
+        if column not in names:
+            present = [name for name in names if name]
+            shown = ", ".join(repr(name[:40]) for name in present[:NAMES_SHOWN])
+            more = f" and {len(present) - NAMES_SHOWN} more" if len(present) > NAMES_SHOWN else ""
+            advice = nearest_name(column, present) or f" Its columns are: {shown or 'none'}{more}."
+            raise IVRulesError(f"There is no column {column!r} in {where}.{advice}")
+        if names.count(column) > 1:
+            raise IVRulesError(
+                f"There are {names.count(column)} columns named {column!r} in {where}. Rename all but one."
+            )
+        positions.append(names.index(column))
+    return positions
+
+
+def find_header(grids: Sequence[Sequence[Sequence[object]]], columns: Sequence[str]) -> tuple[int, int]:
+    """Return which grid (a sheet, or one way to split the lines) holds the header, and in which row.
+
+    The header is the first row with the most of `columns`. If no row has any, it is the first row that is
+    more than half as full as the fullest, in the fullest grid.
+    """
+    wanted = {tidy_name(column).casefold() for column in columns}
+    candidates = []
+    for grid_index, grid in enumerate(grids):
+        rows = [[name.casefold() for name in map(tidy_name, row) if name] for row in grid]
+        fullest, filled = max(map(len, rows), default=0), sum(map(len, rows))
+        for row_index, row in enumerate(rows):
+            matches = len(wanted.intersection(row))
+            width = len(row) if matches else filled
+            rank = (matches, 2 * len(row) > fullest, -row_index if matches else 0, width, -row_index)
+            candidates.append((rank, grid_index, row_index))
+    _, grid_index, row_index = max(candidates, key=lambda candidate: candidate[0])
+    return grid_index, row_index
