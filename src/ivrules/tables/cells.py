@@ -107,7 +107,7 @@ class ColumnReader:
             whole, decimal = value.replace(",", "").replace(".", ""), value.replace(",", ".")
             raise IVRulesError(
                 f"{seen}, which could mean {whole} or {decimal}. Save the numbers without thousands "
-                "separators, in a comma-separated file with decimal points or in a workbook."
+                "separators, with decimal points in a comma-separated file or as number cells in a workbook."
             )
         fix = "Write it as a plain number, or leave the cell empty if the value is missing."
         if self.role == "numeric":
@@ -129,8 +129,9 @@ def _mostly_numbers(values: pl.Series) -> bool:
 def _tidy(raw: pl.Series) -> pl.Series:
     """Spell any column as stripped NFC text, with whole numbers free of ".0"."""
     if raw.dtype.is_float():
-        whole = raw.cast(pl.Int128, strict=False).cast(pl.String)
-        is_whole = (whole.is_not_null() & (raw == raw.floor())).fill_null(False)
+        numbers = raw.cast(pl.Float64)
+        whole = numbers.cast(pl.Int128, strict=False).cast(pl.String)
+        is_whole = (whole.is_not_null() & (numbers == numbers.floor())).fill_null(False)
         return whole.zip_with(is_whole, raw.fill_nan(None).cast(pl.String))
     if raw.dtype == pl.Boolean:
         return raw.cast(pl.String).str.to_titlecase()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import chardet
 import polars as pl
@@ -14,9 +15,14 @@ import polars as pl
 from ivrules.errors import IVRulesError
 from ivrules.tables import notation
 from ivrules.tables.cells import Batch
-from ivrules.tables.names import HEADER_SEARCH_ROWS, find_header, locate
+from ivrules.tables.grids import HEADER_SEARCH_ROWS, find_header, refuse_totals
+from ivrules.tables.names import locate
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 BLOCK_SIZE = 4_000_000
+SAMPLE_SIZE = 65_536
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # for files of one column, whose cells may hold commas
 
@@ -37,20 +43,23 @@ def read_delimited(path: Path, columns: Sequence[str]) -> Iterator[Batch]:
         file.seek(0)
         for _ in range(layout.header_lines):
             file.readline()
-        lines_read = layout.header_lines
+        lines_read, tail = layout.header_lines, ""
         while block := file.read(BLOCK_SIZE) + file.readline():
             block = block.removesuffix("\n") + "\n"
             batch, lines = _regular_block(block, layout, positions) or _irregular_block(
                 block, file, layout, positions, path, lines_read
             )
             lines_read += lines
+            tail = (tail + block[-SAMPLE_SIZE:])[-SAMPLE_SIZE:]
             yield batch
+    last_rows = _records(io.StringIO(tail), layout.separator, strict=False)
+    refuse_totals([row for row in last_rows if "".join(row).strip()], str(path))
 
 
 def _encoding(path: Path) -> str:
     """Ask chardet about the first stretch that is not ASCII, as nothing before it tells encodings apart."""
     with path.open("rb") as file:
-        stretches = iter(lambda: file.read(65536) + file.readline(65536), b"")
+        stretches = iter(lambda: file.read(SAMPLE_SIZE) + file.readline(SAMPLE_SIZE), b"")
         sample = next((stretch for stretch in stretches if not stretch.isascii()), b"")
     encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
     encoding = chardet.detect(sample, include_encodings=encodings)["encoding"]
@@ -61,7 +70,7 @@ def _encoding(path: Path) -> str:
     return encoding
 
 
-def _records(lines: Iterable[str], separator: str, *, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
+def _records(lines: Iterable[str], separator: str, *, strict: bool) -> "Reader":
     padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
     unpadded = (padding.sub('"', line) for line in lines)
     return csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -114,9 +123,9 @@ def _regular_block(block: str, layout: Layout, positions: list[int]) -> tuple[Ba
     if skeleton != (separator * (layout.width - 1) + b"\n") * height:
         return None
     mark = rf"\x{ord(separator):02x}"
-    empty_row_or_padded_quote = [rf'^[\s"{mark}]*\n', rf'\n[\s"{mark}]*\n', rf'{mark} +"', r'\n +"', r'^ +"']
-    text = pl.Series([block])
-    if any(text.str.contains(pattern).item() for pattern in empty_row_or_padded_quote):
+    empty_row, padded_quote = rf'\n[\s"{mark}]*\n', rf'[\n{mark}] +"'
+    text = pl.Series(["\n" + block])
+    if text.str.contains(empty_row).item() or (' "' in block and text.str.contains(padded_quote).item()):
         return None
     try:
         frame = pl.read_csv(

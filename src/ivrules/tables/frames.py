@@ -31,7 +31,7 @@ def _collect(source: Any, columns: Sequence[str]) -> pl.DataFrame:
     frame = narwhals.from_native(source, pass_through=True)
     if not isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame):
         raise IVRulesError(
-            f"The data must be a path or a data frame, such as one of pandas or polars, "
+            "The data must be a path or a data frame, such as one of pandas or polars, "
             f"but is of type {type(source).__name__}."
         )
     try:
@@ -54,10 +54,13 @@ def _from_pandas(column: Any) -> pl.Series:
     if kind.kind in "biuf":
         if isinstance(kind, np.dtype):
             return pl.Series(column.to_numpy())
-        filled = column.to_numpy(dtype=getattr(kind, "numpy_dtype", float), na_value=False)
+        plain = np.dtype(getattr(kind, "numpy_dtype", float))
+        filled = column.to_numpy(dtype=plain, na_value=plain.type(0).item())
         return pl.Series(filled).set(pl.Series(column.isna().to_numpy()), None)
     if kind.kind in "mM" and hasattr(kind, "tz"):
         column = column.dt.tz_convert(None)
     if column.dtype.kind in "mM" and isinstance(column.dtype, np.dtype):
         return pl.Series(column.dt.as_unit("us").to_numpy())
-    return from_objects(np.where(column.isna(), None, column.to_numpy(dtype=object)).tolist())
+    values = column.to_numpy(dtype=object, copy=True)
+    values[column.isna().to_numpy()] = None
+    return from_objects(values.tolist())

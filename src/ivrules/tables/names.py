@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 
 from ivrules.errors import IVRulesError
 
-HEADER_SEARCH_ROWS = 200
 NAMES_SHOWN = 12
 
 
@@ -38,23 +37,3 @@ def locate(columns: Sequence[str], header: Iterable[object], where: str) -> list
             )
         positions.append(names.index(column))
     return positions
-
-
-def find_header(grids: Sequence[Sequence[Sequence[object]]], columns: Sequence[str]) -> tuple[int, int]:
-    """Return which grid (a sheet, or one way to split the lines) holds the header, and in which row.
-
-    The header is the first row with the most of `columns`. If no row has any, it is the first row that is
-    more than half as full as the fullest, in the fullest grid.
-    """
-    wanted = {tidy_name(column).casefold() for column in columns}
-    candidates = []
-    for grid_index, grid in enumerate(grids):
-        rows = [[name.casefold() for name in map(tidy_name, row) if name] for row in grid]
-        fullest, filled = max(map(len, rows), default=0), sum(map(len, rows))
-        for row_index, row in enumerate(rows):
-            matches = len(wanted.intersection(row))
-            width = len(row) if matches else filled
-            rank = (matches, 2 * len(row) > fullest, -row_index if matches else 0, width, -row_index)
-            candidates.append((rank, grid_index, row_index))
-    _, grid_index, row_index = max(candidates, key=lambda candidate: candidate[0])
-    return grid_index, row_index
