@@ -1,0 +1,95 @@
+"""Where work runs. Every task computes on one thread, so no result depends on the number of workers."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import threadpoolctl
+
+from ivrules.errors import IVRulesError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _libraries() -> threadpoolctl.ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded to be found)
+
+    return threadpoolctl.ThreadpoolController()
+
+
+def one_thread() -> Any:
+    """A context in which BLAS uses one thread: its sums round differently on more."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@dataclass(frozen=True)
+class Threads:
+    """A number of local threads. NumPy and LightGBM release the interpreter while they compute."""
+
+    count: int = 1
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if self.count == 1 or len(items) < 2:
+            return [task(item) for item in items]
+        run = joblib.Parallel(min(self.count, len(items)), backend="threading")
+        return run(joblib.delayed(task)(item) for item in items)
+
+
+def worker_count(n_jobs: int | None) -> int:
+    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+        raise IVRulesError(f"n_jobs is {n_jobs!r}. Give a whole number of cores, or -1 for all of them.")
+    cores = joblib.cpu_count()
+    return cores if n_jobs is None else n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+def _alone(task: Callable[..., Result], *arguments: Any) -> Result:
+    with one_thread():
+        return task(*arguments)
+
+
+def _on_cluster(task: Callable[..., Result], *arguments: Any) -> Result:
+    one_thread()  # never lifted: a worker's other threads may be in the middle of a task
+    return task(*arguments)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Runs coarse tasks (repeats, replicates) and yields their results in order."""
+
+    count: int
+    backend: str
+
+    def stream(self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+        if self.backend != "dask":
+            run = joblib.Parallel(self.count, backend=self.backend, return_as="generator")
+            yield from run(joblib.delayed(_alone)(task, *call) for call in calls)
+            return
+        with joblib.parallel_config(backend="dask"):
+            run = joblib.Parallel(-1, return_as="generator", batch_size=1)
+            yield from run(joblib.delayed(_on_cluster)(task, *call) for call in calls)
+
+
+@contextmanager
+def pool(n_jobs: int | None, scheduler: str | None, local_backend: str) -> Iterator[Pool]:
+    """Local workers or, given a scheduler's address, those of a Dask cluster."""
+    if scheduler is None:
+        with one_thread():
+            yield Pool(worker_count(n_jobs), local_backend)
+        return
+    try:
+        from dask.distributed import Client
+    except ImportError as error:
+        raise IVRulesError("A scheduler needs Dask. Install this package with its 'dask' extra.") from error
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise IVRulesError(
+            f"No Dask scheduler answers at {scheduler!r} ({error}). Check the address, or leave it out."
+        ) from error
+    with client, one_thread():
+        yield Pool(max(1, sum(client.nthreads().values())), "dask")
