@@ -1,0 +1,134 @@
+"""Refusals that need no model: too few people or clusters, or a group that saw only one arm."""
+
+import numpy as np
+
+from ivrules.errors import IVRulesError
+from ivrules.tables.covariates import RARE_LEVEL, Covariate
+from ivrules.tables.records import Records
+from ivrules.tables.roles import Roles
+
+LEAST_PER_FOLD = 10
+LEAST_CLUSTERS = 10
+FEW_CLUSTERS = 40
+SURPRISE = 1e-7  # a group with only one arm is refused if chance alone would do that less often
+GROUP_CODES = 100  # a whole-number covariate that spans no more than this may be a code for groups
+
+
+def enough_rows(rows: int, folds: int) -> None:
+    if rows < LEAST_PER_FOLD * folds:
+        raise IVRulesError(
+            f"The data have {rows:,} usable rows; {folds} folds need at least {LEAST_PER_FOLD * folds}, and a "
+            "useful rule needs many hundreds. Give more data."
+        )
+
+
+def check_design(
+    records: Records,
+    roles: Roles,
+    covariates: tuple[Covariate, ...],
+    values: dict[str, np.ndarray],
+    folds: int,
+) -> list[str]:
+    """Refuse what can't be estimated, and return notes on what can."""
+    name = roles.instrument or roles.treatment
+    notes = _check_arms(records, roles, name, folds)
+    _check_observed(records, roles)
+    for covariate in covariates:
+        column = values[covariate.name]
+        if column.min() == column.max():
+            notes.append(f"Covariate '{covariate.name}' does not vary, so it tells nothing.")
+            continue
+        if not covariate.levels:
+            _refuse_copy(covariate.name, column, records, roles)
+        elif pooled := int((column == 0).sum()):
+            notes.append(
+                f"{pooled:,} people have levels of '{covariate.name}' that occur fewer than {RARE_LEVEL} "
+                "times. They are pooled as one level."
+            )
+        _refuse_one_armed_group(covariate, column, records, name)
+    return notes
+
+
+def _check_arms(records: Records, roles: Roles, name: str, folds: int) -> list[str]:
+    arms = [records.instrument == z for z in (0, 1)]
+    if records.cluster is not None:
+        counts = [len(np.unique(records.cluster[arm])) for arm in arms]
+        if records.units < max(LEAST_CLUSTERS, 2 * folds) or min(counts) < folds:
+            raise IVRulesError(
+                f"'{roles.cluster}' has {records.units} clusters: {counts[1]} with {name} = 1 and {counts[0]} with "
+                f"{name} = 0. At least {max(LEAST_CLUSTERS, 2 * folds)} are needed, and {folds} in each arm. "
+                "Cluster at a finer level if the design allows, or gather more clusters."
+            )
+    counts = [int(arm.sum()) for arm in arms]
+    if min(counts) < 2 * folds:
+        raise IVRulesError(
+            f"{counts[1]:,} people have {name} = 1 and {counts[0]:,} have {name} = 0. Each arm needs at least "
+            f"{2 * folds}. Give more data."
+        )
+    if (known := records.known_probability) is not None:
+        residual = records.weight * (records.instrument - known)
+        totals = residual if records.cluster is None else np.bincount(records.cluster, residual)
+        if abs(totals.sum()) > 5 * np.sqrt(np.square(totals).sum()):
+            raise IVRulesError(
+                f"instrument_probability averages {records.mean(known):.3f}, but {name} = 1 for a share of "
+                f"{records.mean(records.instrument):.3f}: too far apart for chance. Correct it, or leave it out."
+            )
+    if records.cluster is not None and records.units < FEW_CLUSTERS:
+        return [f"There are only {records.units} clusters, so the standard errors are themselves uncertain."]
+    return []
+
+
+def _check_observed(records: Records, roles: Roles) -> None:
+    if not (missing := np.isnan(records.outcome)).any():
+        return
+    cell = (2 * records.instrument + records.treatment).astype(int)
+    for code in np.flatnonzero((np.bincount(cell) > 0) & (np.bincount(cell, ~missing) == 0)):
+        raise IVRulesError(
+            f"The outcome '{roles.outcome}' is missing for all {(cell == code).sum():,} people with instrument "
+            f"{code // 2} and treatment {code % 2}, so no one can stand in for them. Recover some of their outcomes."
+        )
+
+
+def _refuse_copy(name: str, column: np.ndarray, records: Records, roles: Roles) -> None:
+    for role in ("instrument", "treatment", "outcome"):
+        other = getattr(records, role)
+        # The first rows rule nearly every column out; only the rest are compared in full.
+        if not _correlation(column[:200], other[:200]) < 1 - 1e-9 and _correlation(column, other) > 1 - 1e-9:
+            raise IVRulesError(
+                f"Covariate '{name}' is a copy of the {role} '{getattr(roles, role) or roles.treatment}'. "
+                "Leave it out."
+            )
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    both = ~np.isnan(first + second)
+    if both.sum() < LEAST_PER_FOLD:
+        return np.nan
+    first, second = first[both] - first[both].mean(), second[both] - second[both].mean()
+    size = np.sqrt(first @ first) * np.sqrt(second @ second)
+    return abs(first @ second) / size if size else np.nan
+
+
+def _refuse_one_armed_group(covariate: Covariate, column: np.ndarray, records: Records, name: str) -> None:
+    if not covariate.levels and (
+        covariate.high - covariate.low > GROUP_CODES or (column[:200] % 1 > 0).any()
+    ):
+        return
+    if records.known_probability is not None:
+        return
+    present = column % 1 == 0
+    first = np.floor(covariate.low)
+    group, arm = (column[present] - first).astype(int), records.instrument[present]
+    size, encouraged = np.bincount(group), np.bincount(group, arm)
+    for code in np.flatnonzero((size > 0) & ((encouraged == 0) | (encouraged == size))):
+        value = int(encouraged[code] > 0)
+        draws = (
+            size[code] if records.cluster is None else len(np.unique(records.cluster[present][group == code]))
+        )
+        if (records.instrument == value).mean() ** draws < SURPRISE:
+            level = repr(covariate.levels[code]) if covariate.levels else f"{code + first:g}"
+            raise IVRulesError(
+                f"All {size[code]:,} people with {covariate.name} = {level} have {name} = {value}, and 0 have "
+                f"{name} = {1 - value}, so the data say nothing of the effect among them. Remove those rows, and "
+                "don't apply the rule to that group."
+            )

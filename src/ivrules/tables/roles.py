@@ -1,0 +1,92 @@
+"""Which column plays which part, as the user said it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from numbers import Real
+
+from ivrules.errors import IVRulesError
+from ivrules.tables.read import nearest_name
+
+MOST_COVARIATES = 500
+
+
+@dataclass(frozen=True)
+class Roles:
+    outcome: str
+    treatment: str
+    instrument: str | None
+    covariates: list[str]
+    decide_on: list[str]
+    weights: str | None = None
+    cluster: str | None = None
+    instrument_probability: float | str | None = None
+    treated: object = None
+    encouraged: object = None
+    higher_is_better: bool = True
+    missing_outcome: str | None = None
+    outcome_range: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        self._check_names()
+        known = self.instrument_probability
+        if not (
+            known is None or isinstance(known, str) or (isinstance(known, Real) and 0 < float(known) < 1)
+        ):
+            raise IVRulesError(
+                f"instrument_probability is {known!r}. Give a number strictly between 0 and 1, or a column."
+            )
+        if self.missing_outcome not in (None, "weight", "drop"):
+            raise IVRulesError(f"missing_outcome is {self.missing_outcome!r}. Give 'weight' or 'drop'.")
+        if self.higher_is_better not in (True, False):
+            raise IVRulesError(f"higher_is_better is {self.higher_is_better!r}. Give True or False.")
+        span = self.outcome_range
+        if span is not None and not (
+            isinstance(span, tuple | list)
+            and len(span) == 2
+            and all(isinstance(end, Real) for end in span)
+            and 0 < span[1] - span[0] < float("inf")
+        ):
+            raise IVRulesError(f"outcome_range is {span!r}. Give two finite numbers: (lowest, highest).")
+
+    def _check_names(self) -> None:
+        for name in self.columns:
+            if not isinstance(name, str):
+                raise IVRulesError(
+                    f"Columns are named by text, but one is given as {name!r:.60}. Give its name."
+                )
+        if len(self.covariates) > MOST_COVARIATES:
+            raise IVRulesError(
+                f"There are {len(self.covariates):,} covariates; the limit is {MOST_COVARIATES}. Name fewer."
+            )
+        main = {"outcome": self.outcome, "treatment": self.treatment, "instrument": self.instrument}
+        for role, name in main.items():
+            if name in self.covariates:
+                raise IVRulesError(
+                    f"'{name}' is the {role}, so it can't be a covariate too. Covariates must be known "
+                    "before the instrument is set: leave it out."
+                )
+        if len(set(main.values())) < 3:
+            raise IVRulesError(
+                f"The outcome, treatment and instrument must be different columns, but are {self.outcome!r}, "
+                f"{self.treatment!r} and {self.instrument!r}. To go without an instrument, say instrument=None."
+            )
+        for name, count in Counter(self.covariates).most_common(1) + Counter(self.decide_on).most_common(1):
+            if count > 1:
+                raise IVRulesError(f"Covariate '{name}' is named {count} times. Name it once.")
+        for name in self.decide_on:
+            if name not in self.covariates:
+                raise IVRulesError(
+                    f"decide_on names '{name}', which is not a covariate."
+                    f"{nearest_name(str(name), self.covariates)} Add it to covariates, or leave it out."
+                )
+
+    @property
+    def columns(self) -> list[str]:
+        known = self.instrument_probability if isinstance(self.instrument_probability, str) else None
+        optional = (self.instrument, self.weights, self.cluster, known)
+        return [
+            self.outcome,
+            self.treatment,
+            *(name for name in optional if name is not None),
+            *self.covariates,
+        ]
