@@ -1,0 +1,36 @@
+"""Effects averaged over everyone."""
+
+import numpy as np
+
+from ivrules.estimation import scores
+from ivrules.estimation.crossfit import CrossFit
+from ivrules.estimation.targeting import target_treatment
+from ivrules.estimation.variance import Joint, Linearised, combine, joint, mean_of
+
+
+def average_effect(fit: CrossFit, tmle: bool) -> Joint:
+    """E[Δ(W)]"""
+    splits = []
+    for split in fit.splits:
+        records, score = split.records, scores.effect_score(split.records, split.nuisances)
+        estimate = records.mean(score)
+        if tmle:
+            targeted = target_treatment(records, split.nuisances, np.ones(len(score)))
+            estimate = records.mean(targeted.benefit) + targeted.unsolved
+        splits.append(joint(records, [Linearised(estimate, score)]))
+    return combine(splits)
+
+
+def reduced_form(fit: CrossFit) -> Joint:
+    """E[ΔY] and E[ΔA]"""
+    both = scores.encouragement_score, scores.compliance_score
+    return combine(
+        [mean_of(s.records, *(score(s.records, s.nuisances) for score in both)) for s in fit.splits]
+    )
+
+
+def effect_bounds(fit: CrossFit) -> Joint:
+    pairs = zip(fit.splits, fit.bounds, strict=True)
+    return combine(
+        [mean_of(split.records, bounds.lower.score, bounds.upper.score) for split, bounds in pairs]
+    )

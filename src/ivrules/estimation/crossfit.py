@@ -1,0 +1,116 @@
+"""A whole fit: repeated splits, and the regressions that they deliver together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ivrules.estimation.allocation import Ranking
+from ivrules.estimation.bounds import BoundValues, bound_values, with_bound_rankings
+from ivrules.estimation.gain import gain, outcome_value
+from ivrules.estimation.problems import Problem
+from ivrules.estimation.split import Plan, Split, fit_split
+from ivrules.estimation.strength import Guard, Strength, strength
+from ivrules.estimation.variance import joint
+from ivrules.learners.features import Features
+from ivrules.learners.model import Model
+from ivrules.parallel import Pool, Threads, one_thread
+
+MOST_REPEATS = 16
+MOST_ROWS_FITTED = 1_000_000  # over all automatic repeats
+SEED_NOISE = 0.22  # the seed's part in a gain, as a share of its standard error, that repeats aim for
+PREDICTION_BLOCK = 32_768
+
+Progress = Callable[[str, float], None]  # what is being done, and the share of the work that is finished
+
+
+@dataclass
+class CrossFit:
+    plan: Plan
+    splits: list[Split]
+    threads: Threads
+    limits: tuple[float, float] | None
+
+    def __post_init__(self) -> None:
+        self.guard = Guard.consensus([split.guard for split in self.splits])
+        self.strength: Strength = strength([split.evidence for split in self.splits], self.plan.records.units)
+        self.models: dict[str, Model] = {}
+        self.known: dict[str, np.ndarray] = {}  # those models' predictions for the study's own people
+        self._deliver()
+
+    @property
+    def features(self) -> Features:
+        return (self.plan.decide_on or self.plan.adjust_for).features
+
+    def _deliver(self) -> None:
+        for name in self.splits[0].rankers.keys() - self.models.keys():
+            models = [split.rankers[name].delivered or Model() for split in self.splits]
+            self.models[name] = Model.mix(models, np.full(len(models), 1 / len(models)))
+        new = sorted(self.models.keys() - self.known.keys())
+
+        def predict(start: int) -> list[np.ndarray]:
+            block = self.features.take(slice(start, start + PREDICTION_BLOCK))
+            return [self.models[name].predict(block) for name in new]
+
+        blocks = self.threads.map(predict, range(0, self.features.rows, PREDICTION_BLOCK))
+        self.known |= {name: np.concatenate([block[i] for block in blocks]) for i, name in enumerate(new)}
+
+    def _each_split(self, task: Callable[[int, Threads], object]) -> list:
+        several = len(self.splits) > 1
+        outer, inner = (self.threads, Threads()) if several else (Threads(), self.threads)
+        with one_thread():
+            return outer.map(lambda i: task(i, inner), range(len(self.splits)))
+
+    @cached_property
+    def bounds(self) -> list[BoundValues]:
+        limits = self.limits
+        assert limits is not None
+        return self._each_split(lambda i, threads: bound_values(self.plan, self.splits[i], limits, threads))
+
+    def rank_by_bounds(self) -> None:
+        if "lower" not in self.models:
+            bounds = self.bounds
+            self.splits = self._each_split(
+                lambda i, threads: with_bound_rankings(self.plan, self.splits[i], bounds[i], threads)
+            )
+            self._deliver()
+
+
+def fit_splits(plan: Plan, repeats: int | None, pool: Pool, progress: Progress | None) -> list[Split]:
+    """`repeats` of them or, given None, as many as it takes for the seed to hardly matter."""
+    most = repeats or int(np.clip(MOST_ROWS_FITTED // len(plan.order), 1, MOST_REPEATS))
+    report, done = progress or (lambda *_: None), []
+
+    def regression_done(name: str) -> None:
+        done.append(name)
+        report(f"Fitted: {name}", len(done) / max(8, len(done) + 1) / most)
+
+    splits: list[Split] = []
+    wanted = repeats or 1
+    while len(splits) < wanted:
+        if wanted - len(splits) == 1 and pool.backend != "dask":
+            splits.append(
+                fit_split(plan, len(splits), Threads(pool.count), None if splits else regression_done)
+            )
+        calls = [(plan, repeat, Threads()) for repeat in range(len(splits), wanted)]
+        for split in pool.stream(fit_split, calls) if calls else ():
+            splits.append(split)
+            report(f"Split {len(splits)} of {wanted}", len(splits) / wanted)
+        if len(splits) == 1 and most > 1:
+            wanted = repeats or min(most, repeats_needed(splits))
+    report("Fitted", 1.0)
+    return splits
+
+
+def repeats_needed(splits: Sequence[Split]) -> int:
+    """Judged by how much some typical gains move when a fold's training data change."""
+    split, problem = splits[0], Problem("encouragement")
+    ranking = Ranking(
+        split, problem, lambda known, _: problem.benefit_and_cost(known, split.guard, 1.0), None
+    )
+    value = outcome_value(split, problem.criterion)
+    parts = [gain(ranking.allocate(budget), value, "random", tmle=False) for budget in (0.25, 0.5, 0.75)]
+    variance = np.diag(joint(split.records, parts).covariance).sum()
+    noise = sum(part.instability for part in parts) / (variance + 1e-300)
+    return max(1, int(np.ceil(0.2 * noise / SEED_NOISE**2)))

@@ -1,0 +1,181 @@
+"""One rule on one fit: the version to deliver, and the held-out versions that estimate its gain."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ivrules.estimation import scores, violations
+from ivrules.estimation.allocation import Allocation, Ranking
+from ivrules.estimation.crossfit import CrossFit
+from ivrules.estimation.gain import Reference, Value, gain, outcome_value
+from ivrules.estimation.knapsack import Cut, Knapsack
+from ivrules.estimation.problems import Known, Problem, Spend
+from ivrules.estimation.strength import Guard
+from ivrules.estimation.tree import Node, grow
+from ivrules.estimation.variance import Joint, Linearised, combine, joint
+
+
+@dataclass(frozen=True)
+class Delivered:
+    cut: Cut
+    tree: Node | None
+    chosen: np.ndarray  # each of the study's people's probability
+    share_chosen: float
+    share_treated: float
+    spend: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    fit: CrossFit
+    problem: Problem
+    budget: float  # infinite for no limit
+    price: np.ndarray | None = None
+    depth: int | None = None
+    values: Sequence[np.ndarray] = ()  # the covariates that a tree may use
+
+    def _flexible(self, guard: Guard, known: Known, rows: np.ndarray | slice) -> Spend:
+        return self.problem.benefit_and_cost(known, guard, 1.0 if self.price is None else self.price[rows])
+
+    def _tree(self, spend: Spend, rows: np.ndarray | slice, capacity: float) -> tuple[Node, Spend]:
+        values, weight = [column[rows] for column in self.values], self.fit.plan.records.weight[rows]
+        tree = grow(self.fit.features.take(rows), values, spend, weight, capacity, self.depth or 0)
+        return tree, tree.appraise(values, len(weight))
+
+    def _as_tree(self, flexible: Ranking) -> Ranking:
+        """Each fold's tree imitates that fold's held-out ranking, so it too never saw the fold's outcomes."""
+        capacity, appraise = flexible.refined_capacity(self.budget), flexible.appraise
+        return Ranking(
+            flexible.split,
+            self.problem,
+            lambda known, rows: self._tree(appraise(known, rows), rows, capacity)[1],
+            self.price,
+        )
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        flexible = [
+            Ranking(s, self.problem, partial(self._flexible, s.guard), self.price) for s in self.fit.splits
+        ]
+        return flexible if self.depth is None else [self._as_tree(ranking) for ranking in flexible]
+
+    @cached_property
+    def allocations(self) -> list[Allocation]:
+        return [ranking.allocate(self.budget) for ranking in self.rankings]
+
+    @property
+    def feasible(self) -> tuple[float, float]:
+        least, most = np.mean([ranking.feasible for ranking in self.rankings], axis=0)
+        return float(least), float(most)
+
+    def deliver(self) -> Delivered:
+        """Cut the delivered score on itself, at the capacity that the held-out scores refined."""
+        records, exact = self.fit.plan.records, self.problem.counts == "encouraged"
+        capacity = self.budget if exact else float(np.mean([each.capacity for each in self.allocations]))
+        tree, spend = None, self._flexible(self.fit.guard, self.fit.known, slice(None))
+        if self.depth is not None:
+            tree, spend = self._tree(spend, slice(None), capacity)
+        cut = Knapsack(*spend, records.weight).cut(capacity)
+        chosen = cut.decide(*spend)
+        spent = records.mean(chosen * spend[1])
+        if not exact:
+            spent += np.mean([self._unpredicted_spend(each) for each in self.allocations])
+        return Delivered(
+            cut, tree, chosen, records.mean(chosen), self._share_treated(chosen, spent), float(spent)
+        )
+
+    def _unpredicted_spend(self, allocation: Allocation) -> float:
+        ranking = allocation.ranking
+        return ranking.anyway + ranking.split.records.mean(
+            allocation.chosen * (ranking.cost_score - ranking.cost)
+        )
+
+    def _share_treated(self, chosen: np.ndarray, spent: float) -> float:
+        if not self.problem.encourages:
+            return self.fit.plan.records.mean(chosen)
+        if self.problem.counts == "treated" and self.price is None:
+            return float(spent)
+        shares = []
+        for split in self.fit.splits:
+            data = split.records, split.nuisances
+            shares.append(
+                split.records.mean(
+                    scores.uptake_score(*data, 0) + chosen[split.rows] * scores.compliance_score(*data)
+                )
+            )
+        return float(np.clip(np.mean(shares), 0, 1))
+
+    def _estimate(self, versus: Reference, parts: Callable[[int, Reference], list[Linearised]]) -> Joint:
+        return combine(
+            [
+                joint(split.records, parts(i, versus if isinstance(versus, str) else versus[split.rows]))
+                for i, split in enumerate(self.fit.splits)
+            ]
+        )
+
+    def _gains(self, versus: Reference, values: Callable[[int], list[Value]], tmle: bool = True) -> Joint:
+        return self._estimate(
+            versus, lambda i, r: [gain(self.allocations[i], value, r, tmle) for value in values(i)]
+        )
+
+    def _outcome(self, i: int) -> Value:
+        return outcome_value(self.fit.splits[i], self.problem.criterion)
+
+    def gain(self, versus: Reference, tmle: bool) -> Joint:
+        return self._gains(versus, lambda i: [self._outcome(i)], tmle)
+
+    def curve(self, budgets: Sequence[float], versus: Reference, tmle: bool) -> Joint:
+        def parts(i: int, reference: Reference) -> list[Linearised]:
+            value = self._outcome(i)
+            return [gain(self.rankings[i].allocate(budget), value, reference, tmle) for budget in budgets]
+
+        return self._estimate(versus, parts)
+
+    def gain_bounds(self, versus: Reference) -> Joint:
+        def values(i: int) -> list[Value]:
+            lower, upper = self.fit.bounds[i].lower, self.fit.bounds[i].upper
+            return [replace(lower, withheld=upper), replace(upper, withheld=lower)]
+
+        return self._gains(versus, values)
+
+    def complier_gain(self, versus: Reference) -> Joint:
+        """The numerator and the denominator of the gain per complier."""
+
+        def parts(i: int, reference: Reference) -> list[Linearised]:
+            split = self.fit.splits[i]
+            share = violations.complier_share(split).score
+            total = gain(self.allocations[i], violations.complier_benefit(split), reference, tmle=True)
+            return [total, Linearised(split.records.mean(share), share)]
+
+        return self._estimate(versus, parts)
+
+    def sensitivity(self, versus: Reference) -> Joint:
+        """The gain, then its bias per unit of a direct effect and of a gap: uniform, then least favourable."""
+
+        def values(i: int) -> list[Value]:
+            biases = [
+                bias(self.fit.splits[i]) for bias in (violations.direct_effect, violations.complier_gap)
+            ]
+            return [self._outcome(i), *biases, *map(violations.least_favourable, biases)]
+
+        return self._gains(versus, values)
+
+    def group_effects(self, groups: int, threshold: float) -> Joint:
+        """The mean effect in equal groups of held-out priority, highest first."""
+
+        def parts(i: int, nobody: Reference) -> list[Linearised]:
+            def by_priority(known: Known, rows: np.ndarray) -> Spend:
+                priority = Cut(threshold).priority(*self.rankings[i].appraise(known, rows))
+                return priority - priority.min() + 1, np.ones(len(rows))
+
+            ranking = Ranking(self.fit.splits[i], Problem(self.problem.criterion), by_priority, None)
+            value = replace(self._outcome(i), ranked_by_it=False)
+            return [
+                gain(ranking.allocate((g + 1) / groups), value, nobody, tmle=False) for g in range(groups)
+            ]
+
+        top = self._estimate(np.zeros(self.fit.features.rows), parts)
+        steps = groups * (np.eye(groups) - np.eye(groups, k=-1))
+        return Joint(steps @ top.estimates, steps @ top.covariance @ steps.T)

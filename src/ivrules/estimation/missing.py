@@ -1,0 +1,31 @@
+"""Missing outcomes: one doubly robust stand-in, on which every other estimate then runs unchanged."""
+
+import numpy as np
+
+from ivrules.estimation.regressions import Inputs, Regressions, Request
+from ivrules.tables.records import Records
+
+LEAST_CHANCE = 0.02  # of being observed
+
+
+def stand_in_outcome(
+    records: Records, inputs: Inputs, regressions: Regressions, binary: bool
+) -> tuple[np.ndarray, int]:
+    """q + observed·(Y - q)/p, with q and p fitted in each cell of (Z, A); and how many p were clipped."""
+    observed = 1.0 - np.isnan(records.outcome)
+    outcome = np.nan_to_num(records.outcome)
+    filled, clipped = outcome.copy(), 0
+    for z, a in ((0, 0), (0, 1), (1, 0), (1, 1)):
+        cell = (records.instrument == z) & (records.treatment == a)
+        if observed[cell].all():
+            continue
+        weight = records.weight * cell
+        requests = {
+            f"observed, Z={z}, A={a}": Request("observed", inputs, observed, weight, binary=True),
+            f"outcome, Z={z}, A={a}": Request("outcome", inputs, outcome, weight * observed, binary),
+        }
+        chance, mean = (fit.held_out[0, cell] for fit in regressions.run(requests).values())
+        least = max(LEAST_CHANCE, observed[cell].mean() / np.sqrt(cell.sum()))
+        clipped += int((chance < least).sum())
+        filled[cell] = mean + observed[cell] * (outcome[cell] - mean) / np.maximum(chance, least)
+    return filled, clipped

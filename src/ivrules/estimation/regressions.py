@@ -1,0 +1,76 @@
+"""Runs one split's regressions, and remembers the learners' weights."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ivrules.learners.features import Features
+from ivrules.learners.super_learner import Library, Regression, super_learn
+from ivrules.learners.task import Folds, Task
+from ivrules.learners.terms import Terms
+from ivrules.parallel import Threads
+
+SHARE_FOLDS_FROM = 100_000  # rows; below it, threads take whole regressions, which costs less to arrange
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Covariates ready for the learners."""
+
+    features: Features
+    terms: Terms
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        return Inputs(self.features.take(rows), self.terms)
+
+
+@dataclass(frozen=True)
+class Request:
+    library: str
+    inputs: Inputs
+    target: np.ndarray
+    weight: np.ndarray
+    binary: bool = False
+    paired: bool = False
+
+
+@dataclass
+class Regressions:
+    folds: Folds
+    libraries: Mapping[str, Library]
+    seed: int
+    threads: Threads
+    on_done: Callable[[str], Any] | None = None
+    weights: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def task(self, request: Request, threads: Threads) -> Task:
+        inputs, weight = request.inputs, request.weight / request.weight[request.weight > 0].mean()
+        return Task(
+            inputs.features, inputs.terms, self.folds, request.target, weight, request.binary, request.paired,
+            self.seed, threads,
+        )  # fmt: skip
+
+    def run(self, requests: Mapping[str, Request]) -> dict[str, Regression]:
+        large = self.folds.edges[-1] >= SHARE_FOLDS_FROM
+        outer, inner = (Threads(), self.threads) if large else (self.threads, Threads())
+
+        def fit(name: str) -> Regression:
+            regression = super_learn(self.task(requests[name], inner), self.libraries[requests[name].library])
+            if self.on_done:
+                self.on_done(name)
+            return regression
+
+        fitted = dict(zip(requests, outer.map(fit, list(requests)), strict=True))
+        self.weights |= {name: regression.weights for name, regression in fitted.items()}
+        return fitted
+
+
+def own(regression: Regression, folds: Folds) -> np.ndarray:
+    """Each person's prediction from the model that left out only their fold."""
+    return own_view(regression.held_out, folds)
+
+
+def own_view(views: np.ndarray, folds: Folds) -> np.ndarray:
+    return np.concatenate([views[min(k, len(views) - 1), fold] for k, fold in enumerate(folds)], dtype=float)

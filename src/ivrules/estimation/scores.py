@@ -1,0 +1,63 @@
+"""The nuisance regressions at each person, and the doubly robust scores built from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ivrules.tables.records import Records
+
+
+@dataclass(frozen=True)
+class Nuisances:
+    """Held-out estimates given all covariates, arranged so that they agree with one another."""
+
+    instrument_probability: np.ndarray  # g
+    treatment_probability: np.ndarray  # π
+    uptake_without: np.ndarray  # μA(0)
+    compliance: np.ndarray  # ΔA, kept away from zero
+    outcome_mean: np.ndarray  # E[Y|W]
+    effect: np.ndarray  # Δ
+
+    @property
+    def encouragement_effect(self) -> np.ndarray:
+        return self.effect * self.compliance
+
+    def uptake(self, arm: np.ndarray | int) -> np.ndarray:
+        return self.uptake_without + arm * self.compliance
+
+    def outcome(self, arm: np.ndarray | int) -> np.ndarray:
+        return self.outcome_mean + (arm - self.instrument_probability) * self.encouragement_effect
+
+
+def arm_contrast(records: Records, nuisances: Nuisances) -> np.ndarray:
+    """H: 1/g for the encouraged, and -1/(1 - g) for the others."""
+    return 1 / (records.instrument + nuisances.instrument_probability - 1)
+
+
+def arm_score(
+    records: Records, nuisances: Nuisances, arm: int, seen: np.ndarray, fitted: np.ndarray
+) -> np.ndarray:
+    """The score of E[seen | Z = arm, W], of which `fitted` is the estimate."""
+    return fitted + (records.instrument == arm) * np.abs(arm_contrast(records, nuisances)) * (seen - fitted)
+
+
+def uptake_score(records: Records, nuisances: Nuisances, arm: int) -> np.ndarray:
+    """A0 or A1"""
+    return arm_score(records, nuisances, arm, records.treatment, nuisances.uptake(arm))
+
+
+def compliance_score(records: Records, nuisances: Nuisances) -> np.ndarray:
+    """A1 - A0"""
+    residual = records.treatment - nuisances.uptake(records.instrument)
+    return nuisances.compliance + arm_contrast(records, nuisances) * residual
+
+
+def encouragement_score(records: Records, nuisances: Nuisances) -> np.ndarray:
+    residual = records.outcome - nuisances.outcome(records.instrument)
+    return nuisances.encouragement_effect + arm_contrast(records, nuisances) * residual
+
+
+def effect_score(records: Records, nuisances: Nuisances) -> np.ndarray:
+    arm, effect = records.instrument, nuisances.effect
+    residual = records.outcome - nuisances.outcome(arm) - effect * (records.treatment - nuisances.uptake(arm))
+    return effect + arm_contrast(records, nuisances) * residual / nuisances.compliance

@@ -1,0 +1,45 @@
+"""How far one unit of each violation of the assumptions moves the estimated effect, as scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ivrules.estimation.gain import Value
+from ivrules.estimation.scores import compliance_score, encouragement_score
+from ivrules.estimation.split import Split
+
+
+def complier_share(split: Split) -> Value:
+    """|ΔA|: those who follow the instrument, in whichever direction it works for them."""
+    compliance = split.nuisances.compliance
+    return Value(np.abs(compliance), np.sign(compliance) * compliance_score(split.records, split.nuisances))
+
+
+def complier_benefit(split: Split) -> Value:
+    """|ΔA|·Δ: the effect among compliers, times their share."""
+    sign = np.sign(split.nuisances.compliance)
+    return Value(
+        sign * split.nuisances.encouragement_effect,
+        sign * encouragement_score(split.records, split.nuisances),
+    )
+
+
+def direct_effect(split: Split) -> Value:
+    """A direct effect γ of the instrument adds γ/ΔA to the Wald ratio."""
+    compliance = split.nuisances.compliance
+    return Value(
+        1 / compliance, (2 - compliance_score(split.records, split.nuisances) / compliance) / compliance
+    )
+
+
+def complier_gap(split: Split) -> Value:
+    """If compliers gain η more than the others, the Wald ratio exceeds the mean effect by η·(1 - |ΔA|)."""
+    share = complier_share(split)
+    return Value(1 - share.fitted, 1 - share.score)
+
+
+def least_favourable(bias: Value) -> Value:
+    """The violation takes, for each person, the sign that flatters the rule."""
+    sign = np.sign(bias.fitted)
+    size = Value(sign * bias.fitted, sign * bias.score)
+    return replace(size, withheld=Value(-size.fitted, -size.score))
