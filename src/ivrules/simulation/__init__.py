@@ -1,0 +1,1 @@
+"""Simulated designs with known truths, and the replicates that test the estimates against them."""

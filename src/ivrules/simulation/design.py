@@ -1,0 +1,91 @@
+"""A simulated world whose truths can be computed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ivrules.errors import IVRulesError
+
+People = Mapping[str, np.ndarray]
+Draw = Callable[[np.random.Generator, int], Any]
+ROLES = ("instrument", "treatment", "outcome")
+
+
+@dataclass(frozen=True)
+class Population:
+    """Fresh people with their true conditional means; every array has one entry a person."""
+
+    covariates: pl.DataFrame
+    instrument_probability: np.ndarray
+    uptake: tuple[np.ndarray, np.ndarray]  # P(treated) without and with encouragement
+    effect: np.ndarray  # of treatment
+    encouragement_effect: np.ndarray
+
+    @property
+    def compliance(self) -> np.ndarray:
+        return self.uptake[1] - self.uptake[0]
+
+
+@dataclass(frozen=True)
+class Design:
+    """How covariates `w`, a hidden factor `u`, instrument `z`, treatment `a` and outcome arise.
+
+    people(rng, n)      a dict of covariate arrays
+    instrument(w)       P(z = 1)
+    treatment(w, z, u)  P(a = 1)
+    outcome(w, a, u)    the outcome's mean
+    noise(rng, n)       mean-zero noise added to it; None makes the outcome binary
+    hidden              the equally likely values of u, which is independent of w and z
+    """
+
+    name: str
+    people: Draw
+    instrument: Callable[[People], Any]
+    treatment: Callable[[People, Any, Any], Any]
+    outcome: Callable[[People, Any, Any], Any]
+    noise: Draw | None = None
+    hidden: Sequence[float] = (0.0, 1.0)
+    about: str = ""
+
+    def sample(self, n: int, seed: int | Sequence[int] = 0) -> pl.DataFrame:
+        """The covariates of `n` people, then the columns instrument, treatment and outcome."""
+        rng = np.random.default_rng(seed)
+        people = self.people(rng, n)
+
+        def flip(role: str, probability: Any) -> np.ndarray:
+            return (rng.random(n) < self._probability(role, probability)).astype(float)
+
+        hidden = rng.choice(self.hidden, n)
+        instrument = flip("instrument", self.instrument(people))
+        treatment = flip("treatment", self.treatment(people, instrument, hidden))
+        mean = self.outcome(people, treatment, hidden)
+        outcome = flip("outcome", mean) if self.noise is None else mean + self.noise(rng, n)
+        return pl.DataFrame({**people, "instrument": instrument, "treatment": treatment, "outcome": outcome})
+
+    def population(self, n: int, seed: int | Sequence[int] = 0) -> Population:
+        """Fresh people, with the hidden factor averaged out exactly."""
+        people = self.people(np.random.default_rng(seed), n)
+        no, yes = np.zeros(n), np.ones(n)
+        levels = [np.full(n, value) for value in self.hidden]
+        without, given = (np.array([no + self.treatment(people, z, u) for u in levels]) for z in (no, yes))
+        effect = np.array([no + self.outcome(people, yes, u) - self.outcome(people, no, u) for u in levels])
+        return Population(
+            covariates=pl.DataFrame(dict(people) or {"": no}),
+            instrument_probability=no + self.instrument(people),
+            uptake=(without.mean(axis=0), given.mean(axis=0)),
+            effect=effect.mean(axis=0),
+            encouragement_effect=((given - without) * effect).mean(axis=0),
+        )
+
+    def _probability(self, role: str, values: Any) -> Any:
+        low, high = np.min(values), np.max(values)
+        if not (low >= 0 and high <= 1):
+            raise IVRulesError(
+                f"In design '{self.name}', {role} must give probabilities, but ranges from {low:.3g} to "
+                f"{high:.3g}. Keep it within 0 and 1"
+                + (", or give `noise` for a continuous outcome." if role == "outcome" else ".")
+            )
+        return values
