@@ -1,0 +1,138 @@
+"""`ivrules.fit`: from a table to a study."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from ivrules.errors import IVRulesError, IVRulesWarning
+from ivrules.estimation.crossfit import CrossFit, Progress, fit_splits
+from ivrules.estimation.library import libraries
+from ivrules.estimation.regressions import Inputs
+from ivrules.estimation.split import Plan
+from ivrules.learners.features import learn_basis
+from ivrules.learners.terms import additive_terms
+from ivrules.options import check_count
+from ivrules.parallel import Threads, pool, worker_count
+from ivrules.results.diagnostics import clipping, warnings_for
+from ivrules.study import Study
+from ivrules.tables.roles import Roles
+from ivrules.tables.sample import Sample, read_sample
+
+UNSAID: Any = object()
+
+
+def fit(
+    data: Any,
+    *,
+    outcome: str,
+    treatment: str,
+    instrument: str | None = UNSAID,
+    covariates: Iterable[str] = UNSAID,
+    decide_on: Iterable[str] | None = None,
+    higher_is_better: bool = True,
+    weights: str | None = None,
+    cluster: str | None = None,
+    instrument_probability: float | str | None = None,
+    treated: object = None,
+    encouraged: object = None,
+    missing_outcome: str | None = None,
+    outcome_range: tuple[float, float] | None = None,
+    learners: Any = None,
+    folds: int = 5,
+    repeats: int | str = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Study:
+    """Fit every regression once, so that any rule and gain can then be asked for.
+
+    data: a pandas or polars frame, or the path of a file.
+    instrument: a two-valued column; None assumes that there is no unmeasured confounding.
+    covariates: the columns to adjust for, all known before the instrument was set; may be empty.
+    decide_on: those that a rule may use; all of them by default.
+    weights, cluster: columns of survey weights and of cluster labels.
+    instrument_probability: a number or a column, where the design fixes the chance of encouragement.
+    treated, encouraged: the labels that mean 1, unless they are 0/1, true/false or yes/no.
+    missing_outcome: "weight" models who is observed; "drop" studies only them.
+    outcome_range: the outcome's known limits, for bounds.
+    learners: scikit-learn-style estimators or built-in names: a list for all regressions, or a dict by
+        "instrument", "treatment", "outcome", "observed" and "effect".
+    repeats: the number of random splits into `folds`; "auto" takes enough that the seed hardly matters.
+    n_jobs, scheduler: the local cores to use (all by default), or the address of a Dask scheduler.
+    progress: called with a description and the share of the work that is done.
+    """
+    if instrument is UNSAID:
+        raise IVRulesError(
+            "Name the instrument's column, or say instrument=None to assume no unmeasured confounding."
+        )
+    if covariates is UNSAID or covariates is None:
+        raise IVRulesError(
+            "Name the covariates, as a default would take in ids and later outcomes. For none, give []."
+        )
+    adjust_for = _names("covariates", covariates)
+    roles = Roles(
+        outcome,
+        treatment,
+        instrument,
+        adjust_for,
+        adjust_for if decide_on is None else _names("decide_on", decide_on),
+        weights,
+        cluster,
+        instrument_probability,
+        treated,
+        encouraged,
+        higher_is_better,
+        missing_outcome,
+        outcome_range,
+    )
+    folds, seed = check_count("folds", folds, 3, 20), check_count("seed", seed, 0)
+    count = None if repeats == "auto" else check_count('repeats, unless "auto",', repeats, 1, 200)
+    threads = Threads(worker_count(n_jobs))
+    sample = read_sample(data, roles, folds)
+    chosen, notes = libraries(learners, sample.scale.binary and missing_outcome != "weight")
+    plain = any(own is not None for library in chosen.values() for own in library.values())
+
+    with pool(n_jobs, scheduler, "threading") as workers:
+        inputs = _inputs(sample, roles.covariates, plain)
+        subset = _inputs(sample, roles.decide_on, plain) if len(roles.decide_on) < len(adjust_for) else None
+        plan = Plan(sample.records, sample.order, inputs, subset, sample.scale.binary, chosen, folds, seed)
+        fitted = CrossFit(plan, fit_splits(plan, count, workers, progress), threads, sample.scale.limits)
+        _refuse_no_overlap(sample, fitted)
+        found = (*sample.notes, *notes, *warnings_for(sample, fitted))
+
+    for message in found:
+        warnings.warn(message, IVRulesWarning, stacklevel=2)
+    settings = {
+        name: value.item() if hasattr(value, "item") else value for name, value in asdict(roles).items()
+    }
+    settings |= {"folds": folds, "repeats": len(fitted.splits), "seed": seed, "version": version("ivrules")}
+    settings["learners"] = learners and {name: list(library) for name, library in chosen.items()}
+    title = f"Study of the effect of {treatment} on {outcome}"
+    return Study(title, sample, fitted, settings, found, type(data).__module__.startswith("pandas"))
+
+
+def _names(option: str, names: Any) -> list[str]:
+    if not isinstance(names, Iterable):
+        raise IVRulesError(f"{option} is {names!r}. Give a list of column names.")
+    return [names] if isinstance(names, str) else sorted(names) if isinstance(names, set) else list(names)
+
+
+def _inputs(sample: Sample, names: list[str], plain: bool) -> Inputs:
+    covariates = [covariate for covariate in sample.covariates if covariate.name in names]
+    values = [covariate.encode(sample.people[covariate.name]) for covariate in covariates]
+    basis = learn_basis(values, [len(covariate.levels) for covariate in covariates])
+    features = basis.features(values, len(sample.order), plain)
+    return Inputs(features, additive_terms(features))
+
+
+def _refuse_no_overlap(sample: Sample, fitted: CrossFit) -> None:
+    extreme, rows = clipping(fitted)["instrument probability"], len(sample.order)
+    if extreme > rows / 2:
+        raise IVRulesError(
+            f"The covariates all but decide '{sample.roles.instrument or sample.roles.treatment}' for {extreme:,} of "
+            f"{rows:,} people, so the arms can't be compared. Leave out any covariate that was set after it or "
+            "from it, or keep only people who could have been in either arm."
+        )

@@ -1,0 +1,89 @@
+"""The part of a rule that decides about new people. It holds no data, and is what a rule file stores."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ivrules.errors import IVRulesError
+from ivrules.estimation.crossfit import PREDICTION_BLOCK
+from ivrules.estimation.knapsack import Cut
+from ivrules.estimation.problems import Problem, Spend
+from ivrules.estimation.strength import Guard
+from ivrules.estimation.tree import Node
+from ivrules.learners.features import Basis
+from ivrules.learners.model import Model
+from ivrules.tables.covariates import Covariate
+
+
+@dataclass(frozen=True)
+class Policy:
+    problem: Problem
+    outcome: str
+    unit: float  # benefits are stored in rescaled units; this turns them into the outcome's
+    budget: float | None
+    cost: str | None
+    covariates: tuple[Covariate, ...]
+    basis: Basis
+    models: dict[str, Model]  # empty for a tree
+    tree: Node | None
+    guard: Guard
+    cut: Cut
+    share_chosen: float
+    share_treated: float
+    spend: float
+
+    @property
+    def used(self) -> dict[int, Covariate]:
+        """The covariates that new people must have, by position."""
+        if self.tree is None:
+            return dict(enumerate(self.covariates))
+        asked = {question.covariate for path, _ in self.tree.leaves() for question, _ in path}
+        return {j: self.covariates[j] for j in sorted(asked)}
+
+    def reading(self) -> dict[str, Any]:
+        """The arguments with which `read_table` and `read_batches` give what `appraise` takes."""
+        text = [covariate.name for covariate in self.used.values() if covariate.levels]
+        numeric = [covariate.name for covariate in self.used.values() if not covariate.levels]
+        return {"columns": text + numeric, "text": text, "numeric": numeric}
+
+    def appraise(self, people: pl.DataFrame) -> Spend:
+        """Each person's benefit, in rescaled units, and cost."""
+        values = {j: covariate.encode(people[covariate.name]) for j, covariate in self.used.items()}
+        if self.tree is not None:
+            return self.tree.appraise(values, people.height)
+        price = 1.0 if self.cost is None else prices(people[self.cost])
+        plain = any(model.estimators for model in self.models.values())
+        known = {name: np.empty(people.height) for name in self.models}
+        for start in range(0, people.height, PREDICTION_BLOCK):
+            rows = slice(start, min(start + PREDICTION_BLOCK, people.height))
+            features = self.basis.features(
+                [column[rows] for column in values.values()], rows.stop - start, plain
+            )
+            for name, model in self.models.items():
+                known[name][rows] = model.predict(features)
+        return self.problem.benefit_and_cost(known, self.guard, price)
+
+    def priority(self, benefit: np.ndarray, cost: np.ndarray) -> np.ndarray:
+        return self.unit * self.cut.priority(benefit, cost)
+
+    def unfamiliar(self, people: pl.DataFrame) -> dict[str, np.ndarray]:
+        """By covariate, who has a value outside the study's range, a new level, or a first missing value."""
+        return {
+            covariate.name: covariate.unfamiliar(people[covariate.name]) for covariate in self.used.values()
+        }
+
+
+def prices(column: pl.Series) -> np.ndarray:
+    if not column.dtype.is_numeric():
+        raise IVRulesError(
+            f"The cost column '{column.name}' holds text, such as {column[0]!r}. Give numbers."
+        )
+    if bad := (column < 0).fill_null(True).sum():
+        seen = column.filter((column < 0).fill_null(True))[0]
+        raise IVRulesError(
+            f"The cost column '{column.name}' is missing or negative for {bad:,} people (the first is "
+            f"{'missing' if seen is None else seen}). Give everyone a cost of 0 or more."
+        )
+    return column.to_numpy()

@@ -1,0 +1,257 @@
+"""The checks on the instrument."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ivrules.estimation import scores
+from ivrules.estimation.crossfit import CrossFit
+from ivrules.estimation.intervals import Span, critical_value, upper_tail
+from ivrules.estimation.split import Split
+from ivrules.estimation.variance import Joint, combine, mean_of
+from ivrules.results.display import Result, Row, number
+from ivrules.results.estimates import Table, estimates
+from ivrules.results.people import compare, traits
+from ivrules.tables.sample import Sample
+
+GROUPS = 4
+OVERLAP_BINS = 20
+UNTESTABLE = (
+    "The instrument is as good as random among people with the same covariates. Balance shows this only for "
+    "what was measured.",
+    "The instrument changes the outcome only by changing who is treated. The inequalities can expose only a "
+    "gross violation.",
+    "For treatment rules: no hidden factor changes both who follows the instrument and who benefits. Bounds "
+    "and tipping points show what is left without this.",
+    "One person's treatment does not change another's outcome.",
+    "The people to whom the rule is applied are like the study's people with the same covariates.",
+)
+NO_INSTRUMENT = "There is no instrument: among people with the same covariates, treatment is taken to be as good as random."
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnostics(Result):
+    title: str
+    take_up: Table
+    f_statistic: float
+    dead_instrument_p_value: float
+    strength: Table  # overall, and by held-out predicted compliance
+    overlap: Table  # people in each arm, by their chance of encouragement
+    balance: Table
+    inequalities: Table
+    inequality_p_value: float
+    clipping: Table
+    feasible_budgets: Span  # shares that can end up treated under an encouragement rule
+    untestable: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def rows(self) -> Sequence[Row]:
+        imbalance = [abs(row["after_weighting"]) for row in self.balance.entries]
+        checks = {
+            "first-stage F": self.f_statistic,
+            "p-value against a dead instrument": self.dead_instrument_p_value,
+            "largest imbalance after weighting": float(np.fmax.reduce([0.0, *imbalance])),
+            "p-value of the instrumental inequalities": self.inequality_p_value,
+            "least share treated": self.feasible_budgets[0],
+            "greatest share treated": self.feasible_budgets[1],
+        }
+        return [{"check": name, "value": value} for name, value in checks.items()]
+
+    def sections(self) -> list[str | Sequence[Row]]:
+        parts = super().sections()
+        for table in (
+            self.take_up,
+            self.strength,
+            self.overlap,
+            self.balance,
+            self.inequalities,
+            self.clipping,
+        ):
+            parts += ["", *table.sections()]
+        parts += ["", "What the data cannot test:", *(f"- {line}" for line in self.untestable)]
+        return parts + [f"Warning: {line}" for line in self.warnings]
+
+
+def take_up(sample: Sample) -> Table:
+    records, rows = sample.records, []
+    for z, name in enumerate(
+        ("not encouraged", "encouraged") if sample.roles.instrument else ("untreated", "treated")
+    ):
+        arm = records.instrument == z
+        share = float(np.average(records.treatment[arm], weights=records.weight[arm]))
+        rows.append({"arm": name, "people": int(arm.sum()), "share_treated": share})
+    return Table("Take-up by arm", tuple(rows))
+
+
+def clipping(fit: CrossFit) -> dict[str, int]:
+    return {
+        name: round(np.mean([split.clipped[name] for split in fit.splits])) for name in fit.splits[0].clipped
+    }
+
+
+def diagnose(sample: Sample, fit: CrossFit, warnings: Sequence[str]) -> Diagnostics:
+    records = sample.records
+    chance = np.zeros(len(records.weight))
+    for split in fit.splits:
+        chance[split.rows] += split.nuisances.instrument_probability / len(fit.splits)
+    clipped = [{"estimate": name, "people_clipped": count} for name, count in clipping(fit).items()]
+    least, most = np.clip(np.mean([_feasible(split) for split in fit.splits], axis=0), 0, 1).tolist()
+    return Diagnostics(
+        "Checks on the instrument",
+        take_up(sample),
+        fit.strength.f_statistic,
+        fit.strength.p_value,
+        _strength(fit),
+        _overlap(sample, chance),
+        _balance(sample, chance),
+        *inequalities(sample, fit),
+        Table("People whose estimates were kept away from an extreme", tuple(clipped)),
+        (least, most),
+        UNTESTABLE if sample.roles.instrument else (NO_INSTRUMENT, *UNTESTABLE[3:]),
+        tuple(warnings),
+    )
+
+
+def _feasible(split: Split) -> list[float]:
+    data = split.records, split.nuisances
+    without, moved = scores.uptake_score(*data, 0), scores.compliance_score(*data)
+    return [split.records.mean(without + moved * (sign * split.nuisances.compliance > 0)) for sign in (-1, 1)]
+
+
+def _strength(fit: CrossFit) -> Table:
+    def by_group(split: Split) -> Joint:
+        score, group = scores.compliance_score(split.records, split.nuisances), np.empty(len(split.rows), int)
+        for fold in split.folds:
+            predicted = split.nuisances.compliance[fold]
+            shuffled = np.random.default_rng(split.seed).permutation(len(predicted))  # breaks ties fairly
+            group[fold.start + shuffled[np.argsort(predicted[shuffled], kind="stable")]] = (
+                np.arange(len(predicted)) * GROUPS // len(predicted)
+            )
+        parts = [score]
+        for member in (group == g for g in range(GROUPS)):
+            share = split.records.mean(member)
+            mean = split.records.mean(member * score) / share
+            parts.append(mean + member * (score - mean) / share)
+        return mean_of(split.records, *parts)
+
+    results = estimates(
+        "", combine([by_group(s) for s in fit.splits]), critical_value(fit.plan.records, 0.95), 0.95, 1
+    )
+    names = ["everyone", "lowest quarter", "second quarter", "third quarter", "highest quarter"]
+    rows = [
+        {
+            "predicted_compliance": name,
+            "compliance": e.estimate,
+            "std_error": e.std_error,
+            "interval": e.interval,
+        }
+        for name, e in zip(names, results, strict=True)
+    ]
+    return Table("How much encouragement raises take-up", tuple(rows))
+
+
+def _overlap(sample: Sample, chance: np.ndarray) -> Table:
+    bins = np.minimum((chance * OVERLAP_BINS).astype(int), OVERLAP_BINS - 1)
+    without, given = (
+        np.bincount(bins[sample.records.instrument == z], minlength=OVERLAP_BINS).tolist() for z in (0, 1)
+    )
+    rows = [
+        {
+            "chance": (i / OVERLAP_BINS, (i + 1) / OVERLAP_BINS),
+            "not_encouraged": without[i],
+            "encouraged": given[i],
+        }
+        for i in np.unique(bins).tolist()
+    ]
+    return Table("People by their chance of encouragement", tuple(rows))
+
+
+def _balance(sample: Sample, chance: np.ndarray) -> Table:
+    weight = sample.records.weight
+    given, without = weight * sample.records.instrument, weight * (1 - sample.records.instrument)
+    rows = [
+        {
+            "covariate": name,
+            "before_weighting": compare(values, given, without, weight)[2],
+            "after_weighting": compare(values, given / chance, without / (1 - chance), weight)[2],
+        }
+        for name, values in traits(sample, sample.covariates)
+    ]
+    return Table("Differences between the arms, in standard deviations", tuple(rows))
+
+
+def inequalities(sample: Sample, fit: CrossFit) -> tuple[Table, float]:
+    """Pearl's P(Y = y, A = a | Z = 0) + P(Y ≠ y, A = a | Z = 1) ≤ 1, with the outcome cut at its median."""
+    outcome, cases = sample.records.outcome, list(product((0, 1), (0, 1)))
+    middle = np.nanmedian(outcome)
+    better = outcome >= middle if middle == np.nanmax(outcome) else outcome > middle
+    classes = ~better & ~np.isnan(outcome), better  # a missing outcome is in neither, which is cautious
+
+    def sums(split: Split) -> Joint:
+        records, parts = split.records, []
+        for a, y in cases:
+            total = np.zeros(len(outcome))
+            for z, side in ((0, y), (1, 1 - y)):
+                took = split.nuisances.uptake(z) if a else 1 - split.nuisances.uptake(z)
+                seen, cell = classes[side][split.rows], (records.instrument == z) & (records.treatment == a)
+                fitted = took * (seen[cell].mean() if cell.any() else 0.0)
+                total += scores.arm_score(
+                    records, split.nuisances, z, seen * (records.treatment == a), fitted
+                )
+            parts.append(total)
+        return mean_of(records, *parts)
+
+    totals = combine([sums(split) for split in fit.splits[:3]])
+    excess = float(((totals.estimates - 1) / (totals.std_errors + 1e-12)).max())
+    rows = [
+        {
+            "treatment": ("untreated", "treated")[a],
+            "outcome_if_not_encouraged": ("worse", "better")[y],
+            "sum": total,
+            "std_error": error,
+        }
+        for (a, y), total, error in zip(
+            cases, totals.estimates.tolist(), totals.std_errors.tolist(), strict=True
+        )
+    ]
+    p_value = min(1.0, len(cases) * upper_tail(sample.records, excess)) if sample.roles.instrument else 1.0
+    return Table(
+        "Instrumental inequalities: a valid instrument keeps each sum at or below 1", tuple(rows)
+    ), p_value
+
+
+def warnings_for(sample: Sample, fit: CrossFit) -> list[str]:
+    """What anyone should know before reading an estimate."""
+    found, name, rows = [], sample.roles.instrument, len(sample.order)
+    if name and not fit.strength.alive:
+        found.append(dead_instrument(sample, fit))
+    elif name and fit.strength.f_statistic < 20 and fit.guard.sign:
+        found.append(
+            f"The instrument '{name}' is weak (F = {number(fit.strength.f_statistic)}), so intervals are wide."
+        )
+    if name and fit.strength.alive and fit.guard.sign <= 0:
+        who = "overall" if fit.guard.sign else "for some people and raises it for others"
+        found.append(f"The instrument '{name}' lowers take-up {who}. The estimates allow for that.")
+    for what, count in clipping(fit).items():
+        if count > (0.1 if what == "compliance" else 0.02) * rows and fit.strength.alive:
+            found.append(
+                f"The estimated {what} is extreme for {count:,} of {rows:,} people and was clipped. What is said "
+                "of them leans on people like them."
+            )
+    if name and (p_value := inequalities(sample, fit)[1]) < 0.01:
+        found.append(
+            f"The data contradict '{name}' being a valid instrument (instrumental inequalities, p = "
+            f"{number(p_value)}). Do not rely on treatment rules or bounds."
+        )
+    return found
+
+
+def dead_instrument(sample: Sample, fit: CrossFit) -> str:
+    without, given = (row["share_treated"] for row in take_up(sample).entries)
+    return (
+        f"The instrument '{sample.roles.instrument}' is too weak: take-up is {without:.3f} without it and "
+        f"{given:.3f} with it (adjusted F = {number(fit.strength.f_statistic)}), and that it moves no one can't be "
+        f"rejected at the 1% level (p = {number(fit.strength.p_value)})."
+    )

@@ -1,0 +1,250 @@
+"""A fitted study: ask it any number of questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ivrules.errors import IVRulesError
+from ivrules.estimation import averages
+from ivrules.estimation.crossfit import CrossFit
+from ivrules.estimation.evaluation import Evaluation
+from ivrules.estimation.intervals import critical_value
+from ivrules.estimation.problems import BENEFITS, COUNTS, Problem
+from ivrules.options import check_choice, check_count, is_tmle
+from ivrules.policy import Policy, prices
+from ivrules.results import diagnostics, estimates
+from ivrules.results.diagnostics import Diagnostics
+from ivrules.results.display import Result, Row, number
+from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
+from ivrules.rule import Origin, Rule
+from ivrules.tables.read import nearest_name
+from ivrules.tables.sample import Sample
+
+DEEPEST_TREE = 6
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Study(Result):
+    """Made by `ivrules.fit`."""
+
+    title: str
+    sample: Sample
+    fitted: CrossFit
+    settings: dict[str, Any]  # the arguments that reproduce it
+    warnings: tuple[str, ...]
+    from_pandas: bool
+
+    @property
+    def repeats(self) -> int:
+        return len(self.fitted.splits)
+
+    def treatment_rule(
+        self,
+        budget: float | None = None,
+        *,
+        cost: str | None = None,
+        max_depth: int | None = None,
+        criterion: str = "expected",
+    ) -> Rule:
+        """Whom to treat. `budget` is a share of people or, with `cost`, the mean spend per person."""
+        problem = Problem(
+            check_choice("criterion", criterion, [name for name in BENEFITS if name != "encouragement"])
+        )
+        if problem.cautious:
+            self.outcome_span()
+            self.fitted.rank_by_bounds()
+        else:
+            self.need_live_instrument("A treatment rule")
+        return self._rule(problem, budget, cost, max_depth)
+
+    def encouragement_rule(
+        self,
+        budget: float | None = None,
+        *,
+        counts: str = "treated",
+        cost: str | None = None,
+        max_depth: int | None = None,
+    ) -> Rule:
+        """Whom to encourage. `counts` says whom the budget pays for."""
+        self.need_instrument("An encouragement rule")
+        if check_choice("counts", counts, COUNTS) == "treated":
+            self.need_live_instrument("A rule that steers the share treated")
+        return self._rule(Problem("encouragement", counts), budget, cost, max_depth)
+
+    def average_effect(self, *, level: float = 0.95, estimator: str = "tmle") -> Estimate:
+        """The mean effect of treatment over everyone, as treated minus untreated."""
+        critical, scale = critical_value(self.sample.records, level), self.sample.scale
+        self.need_live_instrument("The average effect")
+        effect = averages.average_effect(self.fitted, is_tmle(estimator)).scaled(scale.direction * scale.unit)
+        span = np.inf if scale.limits is None else scale.unit * (scale.limits[1] - scale.limits[0])
+        return estimates.estimates(
+            f"Average effect on {self.sample.roles.outcome}", effect, critical, level, span
+        )[0]
+
+    def complier_effect(self, *, level: float = 0.95) -> RatioEstimate:
+        """The mean effect among those who follow the instrument. Its interval survives a weak one."""
+        critical, scale = critical_value(self.sample.records, level), self.sample.scale
+        parts = averages.reduced_form(self.fitted).scaled(np.array([scale.direction * scale.unit, 1]))
+        return estimates.ratio(
+            f"Effect on {self.sample.roles.outcome} among compliers", parts, critical, level
+        )
+
+    def effect_bounds(self, *, level: float = 0.95) -> Bounds:
+        """Balke-Pearl bounds on the average effect, which need only a valid instrument."""
+        critical, scale, span = (
+            critical_value(self.sample.records, level),
+            self.sample.scale,
+            self.outcome_span(),
+        )
+        ends = averages.effect_bounds(self.fitted).scaled(scale.direction * scale.unit)
+        return estimates.bounds(
+            f"Bounds on the average effect on {self.sample.roles.outcome}", ends, critical, level, span
+        )
+
+    def diagnostics(self) -> Diagnostics:
+        """The checks on the instrument."""
+        return diagnostics.diagnose(self.sample, self.fitted, self.warnings)
+
+    def learner_weights(self) -> Table:
+        """Each regression's Super Learner weights, averaged over folds and repeats."""
+        totals: dict[tuple[str, str], float] = {}
+        for split in self.fitted.splits:
+            for regression, weights in split.learner_weights.items():
+                for learner, weight in weights.items():
+                    totals[regression, learner] = (
+                        totals.get((regression, learner), 0.0) + weight / self.repeats
+                    )
+        rows = [
+            {"regression": name, "learner": learner, "weight": weight}
+            for (name, learner), weight in totals.items()
+        ]
+        return Table("Super Learner weights", tuple(rows))
+
+    def rows(self) -> Sequence[Row]:
+        return diagnostics.take_up(self.sample).rows()
+
+    def to_dict(self) -> dict[str, Any]:
+        records = self.sample.records
+        return {
+            "people": len(records.weight),
+            "clusters": None if records.cluster is None else records.units,
+            "repeats": self.repeats,
+            "settings": self.settings,
+            "warnings": list(self.warnings),
+        }
+
+    def sections(self) -> list[str | Sequence[Row]]:
+        roles, about = self.sample.roles, self.to_dict()
+        clusters = f" in {about['clusters']:,} clusters" if roles.cluster else ""
+        size = f"{about['people']:,} people{clusters}, {len(roles.covariates)} covariates, {self.fitted.plan.folds} folds × {self.repeats}"
+        strength = (
+            f"Strength of '{roles.instrument}': first-stage F = {number(self.fitted.strength.f_statistic)}"
+        )
+        check = strength if roles.instrument else diagnostics.NO_INSTRUMENT
+        return [self.title, size, self.rows(), check, *(f"Warning: {line}" for line in self.warnings)]
+
+    # What rules ask of their study
+
+    def covariate_frame(self) -> Any:
+        """The covariates, in pandas if that is how they came, and otherwise in polars."""
+        people = self.sample.people
+        if not self.from_pandas:
+            return people.clone()
+        import pandas
+
+        return pandas.DataFrame(
+            {name: people[name].to_numpy() for name in self.sample.roles.covariates},
+            index=range(people.height),
+        )
+
+    def need_instrument(self, what: str) -> None:
+        if self.sample.roles.instrument is None:
+            raise IVRulesError(
+                f"{what} needs an instrument, and this study has instrument=None. Fit again with one."
+            )
+
+    def need_live_instrument(self, what: str) -> None:
+        if not self.fitted.strength.alive:
+            raise IVRulesError(
+                f"{what} can't be estimated. {diagnostics.dead_instrument(self.sample, self.fitted)} You can still "
+                'learn whom to encourage, with encouragement_rule(counts="encouraged") (--encourage BUDGET --counts '
+                "encouraged), and see what the data allow with complier_effect() and effect_bounds()."
+            )
+
+    def outcome_span(self) -> float:
+        """The width of the outcome's known range, without which there are no bounds."""
+        self.need_instrument("A bound")
+        scale = self.sample.scale
+        if scale.limits is None:
+            raise IVRulesError(
+                f"Bounds need an outcome with known limits, and '{self.sample.roles.outcome}' is not binary. Fit "
+                "again with outcome_range=(lowest, highest) (--outcome-range LOW HIGH)."
+            )
+        return scale.unit * (scale.limits[1] - scale.limits[0])
+
+    def checked_budget(self, evaluation: Evaluation, budget: float | None) -> float:
+        limit = _limit(budget, evaluation.price is not None)
+        if evaluation.problem.counts == "treated" and limit < (least := evaluation.feasible[0]) - 1e-12:
+            what = "of people end up treated" if evaluation.price is None else "per person is spent"
+            raise IVRulesError(
+                f"A budget of {budget:g} can't be met: whoever is encouraged, at least {number(least)} {what}. That is "
+                'the least feasible budget. Raise the budget, or count differently: counts="encouraged" limits the '
+                'offers, and counts="encouraged_and_treated" the offers taken up (--counts on the command line).'
+            )
+        return limit
+
+    def _rule(self, problem: Problem, budget: float | None, cost: str | None, max_depth: int | None) -> Rule:
+        sample, fitted = self.sample, self.fitted
+        if cost is not None and cost not in sample.roles.decide_on:
+            raise IVRulesError(
+                f"cost is {cost!r}, which is not a covariate that the rule may use."
+                f"{nearest_name(str(cost), sample.roles.decide_on)} Name it in covariates, and in decide_on if you give that."
+            )
+        covariates = tuple(each for each in sample.covariates if each.name in sample.roles.decide_on)
+        price = None if cost is None else prices(sample.people[cost])
+        evaluation = Evaluation(fitted, problem, _limit(budget, cost is not None), price)
+        if max_depth is not None:
+            values = [each.encode(sample.people[each.name]) for each in covariates]
+            evaluation = replace(
+                evaluation, depth=check_count("max_depth", max_depth, 1, DEEPEST_TREE), values=values
+            )
+        self.checked_budget(evaluation, budget)
+        delivered = evaluation.deliver()
+        policy = Policy(
+            problem,
+            sample.roles.outcome,
+            sample.scale.unit,
+            None if budget is None else float(budget),
+            cost,
+            covariates,
+            fitted.features.basis,
+            {
+                name: fitted.models[name]
+                for name in sorted(problem.needs & fitted.models.keys())
+                if max_depth is None
+            },
+            delivered.tree,
+            fitted.guard,
+            delivered.cut,
+            delivered.share_chosen,
+            delivered.share_treated,
+            delivered.spend,
+        )
+        return Rule(policy, Origin(self, evaluation, delivered.chosen))
+
+
+def _limit(budget: float | None, priced: bool) -> float:
+    """The budget as a number, infinite where it can't bind."""
+    if budget is None:
+        return np.inf
+    if isinstance(budget, bool) or not isinstance(budget, Real) or not 0 <= budget < np.inf:
+        raise IVRulesError(f"budget is {budget!r}. Give a number of 0 or more, or None for no limit.")
+    if budget > 1 and not priced:
+        raise IVRulesError(
+            f"budget is {budget:g}, but a share of people from 0 to 1 is expected, such as 0.25. For money, name a "
+            "cost column; for a number of places, use assign(slots=...)."
+        )
+    return np.inf if budget == 1 and not priced else float(budget)
