@@ -83,7 +83,7 @@ def _model_json(model: Model) -> dict[str, Any]:
         "slopes": list(model.slopes.items()),
         "tables": [(j, table.tolist()) for j, table in model.tables.items()],
         "products": [(*pair, slope) for pair, slope in model.products.items()],
-        "trees": [(weight, trees.text) for weight, trees in model.trees],
+        "trees": [(weight, trees.covariates, trees.text) for weight, trees in model.trees],
     }
 
 
@@ -93,7 +93,7 @@ def _model(stored: dict[str, Any]) -> Model:
         dict(stored["slopes"]),
         {j: np.array(table, float) for j, table in stored["tables"]},
         {(i, j): slope for i, j, slope in stored["products"]},
-        tuple((weight, Trees(text)) for weight, text in stored["trees"]),
+        tuple((weight, Trees(tuple(covariates), text)) for weight, covariates, text in stored["trees"]),
     )
 
 

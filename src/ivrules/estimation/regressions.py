@@ -34,6 +34,7 @@ class Request:
     weight: np.ndarray
     binary: bool = False
     paired: bool = False
+    companion: np.ndarray | None = None
 
 
 @dataclass
@@ -49,12 +50,17 @@ class Regressions:
         inputs, weight = request.inputs, request.weight / request.weight[request.weight > 0].mean()
         return Task(
             inputs.features, inputs.terms, self.folds, request.target, weight, request.binary, request.paired,
-            self.seed, threads,
+            self.seed, threads, request.companion,
         )  # fmt: skip
 
+    @property
+    def inner(self) -> Threads:
+        """The threads that share one regression's folds."""
+        return self.threads if self.folds.edges[-1] >= SHARE_FOLDS_FROM else Threads()
+
     def run(self, requests: Mapping[str, Request]) -> dict[str, Regression]:
-        large = self.folds.edges[-1] >= SHARE_FOLDS_FROM
-        outer, inner = (Threads(), self.threads) if large else (self.threads, Threads())
+        inner = self.inner
+        outer = self.threads if inner.count == 1 else Threads()
 
         def fit(name: str) -> Regression:
             regression = super_learn(self.task(requests[name], inner), self.libraries[requests[name].library])

@@ -1,4 +1,4 @@
-"""Gradient boosting from the linear learners' fit, with each fold's length chosen on the other folds."""
+"""Gradient boosting, with each fold's number of trees chosen on the other folds."""
 
 from typing import Any
 
@@ -6,98 +6,142 @@ import lightgbm
 import numpy as np
 from scipy.special import expit
 
-from ivrules.learners.linear import LinearFits
+from ivrules.learners.linear import LinearFits, Start
 from ivrules.learners.model import Model, Trees
 from ivrules.learners.task import Candidate, Task
 
-CHECKPOINTS = (3, 8, 18, 40, 90, 200)
-SETTINGS = {"learning_rate": 0.15, "num_leaves": 6}
+CHECKPOINTS = (4, 10, 22, 50, 110, 240)
+MOST_COVARIATES = 20  # for trees that refine the linear learners
+LEAST_COVARIATES, RELEVANT = 3, 0.15  # for trees that stand alone
 
 
-def _settings(task: Task) -> dict[str, Any]:
-    rows = task.subsample.features.rows
-    return {
-        "objective": "binary" if task.binary else "l2",
-        "metric": "none",
-        "min_data_in_leaf": int(max(10, np.sqrt(rows))),
-        "lambda_l2": 1.0,
-        "min_data_in_bin": 1,
-        "feature_pre_filter": False,
-        "enable_bundle": False,
-        "is_enable_sparse": False,
-        "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": 1,
-        "seed": task.seed,
-        "verbosity": -1,
-        **SETTINGS,
-    }
+def fit_boosting(task: Task, linear: LinearFits) -> Candidate | None:
+    """Trees usually refine the linear learners' fit, and are dropped if a trial shows nothing to refine.
 
+    For a task with a companion, whose target is too noisy for that, they stand alone: they then find
+    jumps and subgroups, among the covariates that the linear learners found relevant.
+    """
+    alone = task.companion is not None
+    forest = _Forest(
+        task, Start.from_mean(task) if alone else linear.start, _attention(linear.relevance, alone)
+    )
+    folds, start = list(task.folds), forest.start.held_out
+    models = [model for model, out in enumerate(task.left_out) if len(out) == 1 + task.paired]
 
-def fit_boosting(task: Task, linear: LinearFits) -> Candidate:
-    sample, settings, folds = task.subsample, _settings(task), list(task.folds)
-    text = [j for j, levels in enumerate(task.features.basis.levels) if levels]
-    binned = lightgbm.Dataset(
-        sample.features.tree_input,
-        sample.target,
-        weight=sample.weight,
-        categorical_feature=text,
-        params=settings,
-    ).construct()
+    def predictions() -> np.ndarray:
+        for k, fold in enumerate(folds if task.paired else []):  # a fold's own trees: its pairs' mean
+            forest.added[k, fold] = 0
+            forest.added[k, fold] = forest.added[:, fold].sum(axis=0) / (len(folds) - 1)
+        return expit(start + forest.added) if task.binary else start + forest.added
 
-    def begin(model: int) -> lightgbm.Booster:
-        rows = np.flatnonzero(sample.trains[model])
-        subset = binned.subset(rows.tolist()).construct()
-        return lightgbm.Booster(settings, subset.set_init_score(linear.start_in_training[model, rows]))
+    held_out = predictions()
+    errors = _errors(task, held_out)
+    if not alone:
+        forest.advance(models[0], CHECKPOINTS[0])
+        tried = task.model_of.T == models[0]
+        if _errors(task, predictions())[tried].sum() >= errors[tried].sum():
+            return None
 
-    size = 2 if task.paired else 1
-    models = [model for model, out in enumerate(task.left_out) if len(out) == size]
-    boosters = dict(zip(models, task.threads.map(begin, models), strict=True))
-    added, inputs = task.blank(), task.features.tree_input
-
-    def advance(model: int) -> None:
-        booster, done = boosters[model], boosters[model].current_iteration()
-        _grow(booster, checkpoint - done)
-        if booster.current_iteration() > done:
-            for view, fold in np.argwhere(task.model_of == model):
-                added[view, folds[fold]] += booster.predict(
-                    inputs[folds[fold]], start_iteration=done, raw_score=True, num_threads=1
-                )
-
-    held_out, tuned = task.blank(), task.blank() if task.paired else None
-    best, rounds = np.full(len(folds), np.inf), np.zeros(len(folds), int)
-    improving, current = np.ones(len(folds), bool), linear.start
-    for checkpoint in (0, *CHECKPOINTS):
-        if checkpoint:
-            task.threads.map(advance, models)
-            for k, fold in enumerate(folds if task.paired else []):
-                added[k, fold] = np.delete(added[:, fold], k, axis=0).mean(axis=0)
-            current = linear.start + added
-        prediction = expit(current) if task.binary else current
-        losses = _losses_elsewhere(task, prediction)
+    tuned, best = held_out.copy() if task.paired else None, _elsewhere(task, errors)
+    lengths, improving = np.zeros(len(folds), int), np.ones(len(folds), bool)
+    for checkpoint in CHECKPOINTS:
+        task.threads.map(lambda model, trees=checkpoint: forest.advance(model, trees), models)  # type: ignore[misc]
+        prediction = predictions()
+        losses = _elsewhere(task, _errors(task, prediction))
         improving &= losses < best
-        for k in np.flatnonzero(improving):
-            best[k], rounds[k], held_out[:, folds[k]] = losses[k], checkpoint, prediction[:, folds[k]]
+        for k in np.flatnonzero(improving).tolist():
+            best[k], lengths[k], held_out[:, folds[k]] = losses[k], checkpoint, prediction[:, folds[k]]
             if tuned is not None:
                 tuned[k] = prediction[k]
         if not improving.any():
             break
-
-    delivered = linear.start_model
-    if delivered is not None and (length := round(rounds.mean())):
-        booster = begin(len(task.left_out) - 1)
-        _grow(booster, length)
-        delivered = Model.mix([delivered, Model(trees=((1.0, Trees(booster.model_to_string())),))], [1, 1])
-    return Candidate(held_out, delivered, tuned)
+    return Candidate(held_out, forest.deliver(round(lengths.mean())) if task.paired else None, tuned)
 
 
-def _grow(booster: lightgbm.Booster, trees: int) -> None:
-    for _ in range(trees):
-        if booster.update():  # true once no split is left
-            break
+def _attention(relevance: np.ndarray, alone: bool) -> np.ndarray:
+    """(models, covariates): the factor on the gain of a split on each covariate."""
+    if not alone:
+        relevance = np.broadcast_to(relevance.mean(axis=0), relevance.shape)
+    rank = np.argsort(np.argsort(-relevance, axis=1, kind="stable"), axis=1, kind="stable")
+    if not alone:
+        return (rank < MOST_COVARIATES).astype(float)
+    return np.where((rank < LEAST_COVARIATES) | (relevance > RELEVANT), np.maximum(relevance, 0.05) ** 0.6, 0)
 
 
-def _losses_elsewhere(task: Task, prediction: np.ndarray) -> np.ndarray:
-    """For each fold, the squared error on all the others."""
-    errors = np.array([(prediction[:, f] - task.target[f]) ** 2 @ task.weight[f] for f in task.folds])
+class _Forest:
+    """One booster a model, grown on demand, and what their trees add on held-out rows."""
+
+    def __init__(self, task: Task, start: Start, attention: np.ndarray) -> None:
+        self.task, self.start, self.added = task, start, task.blank()
+        self._covariates = tuple(np.flatnonzero(attention.any(axis=0)).tolist())
+        self._attention = attention[:, self._covariates].round(2)
+        self._boosters: dict[int, lightgbm.Booster] = {}
+        sample, levels = task.subsample, task.features.basis.levels
+        self._settings: dict[str, Any] = {
+            "objective": "binary" if task.binary else "l2",
+            "metric": "none",
+            "learning_rate": 0.25,
+            "num_leaves": int(np.clip(np.sqrt(len(sample.rows)) / 16, 4, 12)) + 2 * (not task.paired),
+            "min_data_in_leaf": int(max(10, np.sqrt(len(sample.rows)))),
+            "lambda_l2": 1.0,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": 1,
+            "seed": task.seed,
+            "verbosity": -1,
+        }
+        binning = {
+            "min_data_in_bin": 1,
+            "bin_construct_sample_cnt": 20_000,
+            "feature_pre_filter": False,
+            "enable_bundle": False,
+            "is_enable_sparse": False,
+        }
+        self._binned = lightgbm.Dataset(
+            sample.features.tree_input(self._covariates),
+            sample.target,
+            weight=sample.weight,
+            categorical_feature=[i for i, j in enumerate(self._covariates) if levels[j]],
+            params=self._settings | binning,
+        ).construct()
+
+    def _grow(self, model: int, trees: int) -> lightgbm.Booster:
+        if model not in self._boosters:
+            rows = np.flatnonzero(self.task.subsample.trains[model])
+            subset = self._binned.subset(rows.tolist()).construct()
+            subset.set_field("init_score", self.start.in_training[model, rows].astype(float))
+            settings = self._settings | {"feature_contri": self._attention[model].tolist()}
+            self._boosters[model] = lightgbm.Booster(settings, subset)
+        booster = self._boosters[model]
+        for _ in range(trees - booster.current_iteration()):
+            if booster.update():  # true once no split is left
+                break
+        return booster
+
+    def advance(self, model: int, trees: int) -> None:
+        done = self._boosters[model].current_iteration() if model in self._boosters else 0
+        booster, folds = self._grow(model, trees), list(self.task.folds)
+        if booster.current_iteration() > done:
+            for view, fold in np.argwhere(self.task.model_of == model):
+                inputs = self.task.features.take(folds[fold]).tree_input(self._covariates)
+                self.added[view, folds[fold]] += booster.predict(
+                    inputs, start_iteration=done, raw_score=True, num_threads=1
+                )
+
+    def deliver(self, trees: int) -> Model:
+        if not trees:
+            return self.start.model
+        text = self._grow(len(self.task.left_out) - 1, trees).model_to_string()
+        return Model.mix([self.start.model, Model(trees=((1.0, Trees(self._covariates, text)),))], [1, 1])
+
+
+def _errors(task: Task, prediction: np.ndarray) -> np.ndarray:
+    """(folds, views): squared error."""
+    return np.array(
+        [(prediction[:, fold] - task.target[fold]) ** 2 @ task.weight[fold] for fold in task.folds]
+    )
+
+
+def _elsewhere(task: Task, errors: np.ndarray) -> np.ndarray:
+    """For each fold, the error on all the others."""
     return np.array([np.delete(errors[:, task.view(k)], k).sum() for k in range(len(errors))])

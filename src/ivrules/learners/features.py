@@ -91,9 +91,9 @@ class Features:
     def factors(self) -> np.ndarray:
         return np.clip(self.linear, -FACTOR_LIMIT, FACTOR_LIMIT)
 
-    @cached_property
-    def tree_input(self) -> np.ndarray:
-        return np.ascontiguousarray(self.codes.T, dtype=np.float32)
+    def tree_input(self, covariates: Sequence[int]) -> np.ndarray:
+        """(rows, covariates), in column order."""
+        return self.codes[list(covariates)].astype(np.float32).T
 
 
 def learn_basis(covariates: Sequence[np.ndarray], levels: Sequence[int]) -> Basis:

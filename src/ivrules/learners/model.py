@@ -15,6 +15,7 @@ from ivrules.learners.terms import Terms
 class Trees:
     """Boosted trees in LightGBM's text format."""
 
+    covariates: tuple[int, ...]  # whose bins they split
     text: str
 
     @cached_property
@@ -24,10 +25,10 @@ class Trees:
         return lightgbm.Booster(model_str=self.text)
 
     def predict(self, features: Features) -> np.ndarray:
-        return self._booster.predict(features.tree_input, raw_score=True, num_threads=1)
+        return self._booster.predict(features.tree_input(self.covariates), raw_score=True, num_threads=1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Trees, (self.text,)
+        return Trees, (self.covariates, self.text)
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ivrules.learners.priors import SLABS, posterior
 from ivrules.learners.terms import Family, Terms
 
-SLABS = np.array([2.0, 8.0, 32.0, 128.0, 1024.0, 16384.0])  # prior variances, in squared standard errors
-SLAB_PRIOR = np.array([0.2, 0.3, 0.25, 0.15, 0.06, 0.04])
 FLAT = 1e4  # the widest prior, likewise; wider ones would expose the rounding of single-precision sums
 NEGLIGIBLE = 0.02  # a term with a narrower prior is left out
 LEAST_COMMON = 0.15  # so that shrinkage never erases a ranking
@@ -86,8 +85,19 @@ def common_variance(moments: Moments, terms: Terms) -> np.ndarray:
     return variance
 
 
-def sparse_fit(moments: Moments, terms: Terms, fit: Fit, allowed: np.ndarray | float, rounds: int) -> Fit:
-    """Alternate between judging each group given the others, and solving. `allowed` is (models, groups)."""
+def sparse_fit(
+    moments: Moments,
+    terms: Terms,
+    fit: Fit,
+    included: np.ndarray,
+    hint: np.ndarray,
+    allowed: np.ndarray | float,
+    rounds: int,
+) -> tuple[Fit, np.ndarray]:
+    """Alternate between judging each group given the others, and solving.
+
+    Also returns each group's chance of being included. That, `hint` and `allowed` are (models, groups).
+    """
     starts = np.cumsum(terms.sizes) - terms.sizes
     unit = terms.spread / np.repeat(np.maximum.reduceat(moments.diagonal[:, 1:], starts, 1), terms.sizes, 1)
     for step in range(rounds):
@@ -96,48 +106,10 @@ def sparse_fit(moments: Moments, terms: Terms, fit: Fit, allowed: np.ndarray | f
         kept = signal / (1 + signal)
         z_squared = fit.score[:, 1:] ** 2 / (precision * moments.noise[:, 1:] * fit.unexplained)
         evidence = np.add.reduceat(kept * z_squared - np.log1p(signal), starts, axis=2) / 2
-        posterior = _posterior(evidence, terms) * allowed
-        shrink = (np.repeat(posterior, terms.sizes, axis=2) * kept).sum(axis=0)
-        variance = np.insert(shrink / (1 - shrink) / precision, 0, 0.0, axis=1)
-        fit = solve(moments, variance if step == 0 else (variance + fit.variance) / 2)
-    return fit
-
-
-def product_prior(first: np.ndarray, second: np.ndarray, covariates: int) -> np.ndarray:
-    """The chance of a product, given the chance that each of its covariates matters alone."""
-    return 0.2 * first * second + 0.4 * (first + second) / max(covariates, 4) + 1 / max(covariates, 4) ** 2
-
-
-def _posterior(evidence: np.ndarray, terms: Terms) -> np.ndarray:
-    """(slabs, models, groups): each slab's probability, from its log Bayes factor against no effect.
-
-    How many groups of a family matter, and how much, is learned by EM. A covariate that matters in one
-    group is more likely to matter in another.
-    """
-    top = np.maximum(evidence.max(axis=0), 0)
-    slab_likelihood, spike_likelihood = np.exp(evidence - top), np.exp(-top)
-    product = terms.family == Family.PRODUCT
-    covariates = terms.parents.max() + 1
-    first, second = terms.parents.T
-    family = (terms.family[:, None] == np.arange(len(Family))).astype(float)
-    owner = ((first[:, None] == np.arange(covariates)) & ~product[:, None]).astype(float)
-    expected = np.array([1.5, 0.5, 0.7, 0.0])  # groups of each family, before seeing the data
-    size = family.sum(axis=0)
-    chance = np.minimum(expected / (size + 1), 0.4) @ family.T + product * 0.01
-    slabs = SLAB_PRIOR[:, None, None]
-    for _ in range(4):
-        joint = slab_likelihood * slabs * chance
-        posterior = joint / (joint.sum(axis=0) + spike_likelihood * (1 - chance))
-        included = posterior.sum(axis=0)
-        counts = posterior.sum(axis=2, keepdims=True) + 2 * SLAB_PRIOR[:, None, None]
-        slabs = counts / counts.sum(axis=0)
-        rate = ((included @ family + expected) / (2 * size + 2)) @ family.T
-        absent = np.log1p(-0.999 * included)
-        matters = absent @ owner
-        elsewhere = -np.expm1(matters[:, first] - absent * ~product)
-        chance = np.where(
-            product,
-            product_prior(elsewhere, -np.expm1(matters[:, second]), covariates),
-            rate + np.maximum(0.4 - rate, 0) * elsewhere,
-        )
-    return posterior
+        slabs = posterior(evidence, terms, included, hint) * allowed
+        included = slabs.sum(axis=0)
+        shrink = (np.repeat(slabs, terms.sizes, axis=2) * kept).sum(axis=0)
+        variance = np.zeros_like(fit.variance)
+        variance[:, 1:] = shrink / (1 - shrink) / precision
+        fit = solve(moments, variance if step == 0 else (variance + 0.5 * fit.variance) / 1.5)
+    return fit, included

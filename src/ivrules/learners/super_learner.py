@@ -14,8 +14,8 @@ from ivrules.learners.model import Model
 from ivrules.learners.task import Candidate, Task
 
 # The built-in learners, with the weights that they get until held-out data say otherwise.
-BUILT_IN = {"linear": 0.15, "additive": 0.15, "interactions": 0.35, "boosting": 0.35}
-WEIGHT_DOUBT = 0.3  # the prior standard deviation of a weight
+BUILT_IN = {"linear": 0.05, "additive": 0.25, "interactions": 0.4, "boosting": 0.15}
+WEIGHT_DOUBT = 0.4  # the prior standard deviation of a weight
 KEPT = 0.05  # of its prior weight, by every learner of a paired task
 LEAST_ROWS = 20  # for a model; with fewer, the mean is all that can be learned
 
@@ -33,14 +33,15 @@ def super_learn(task: Task, library: Library) -> Regression:
     seen = task.target[task.weight > 0]
     if seen.min() == seen.max():
         return Regression(task.blank() + np.float32(seen[0]), {"mean": 1.0}, Model(float(seen[0])))
-    mean = np.array([task.folds.spread(task.means[models]) for models in task.model_of], np.float32)
-    candidates = {"mean": Candidate(mean, Model(float(task.means[-1])))}
+    candidates = {"mean": task.mean_candidate}
     if len(task.terms.sizes) and task.subsample.trains.sum(axis=1).min() >= LEAST_ROWS:
         if any(estimator is None for estimator in library.values()):
             linear = fit_linear(task, library)
             candidates |= linear.candidates
             if "boosting" in library:
-                candidates["boosting"] = fit_boosting(task, linear)
+                boosted = fit_boosting(task, linear)
+                if boosted or not linear.candidates:
+                    candidates["boosting"] = boosted or linear.start.as_candidate(task)
         candidates |= {name: fit_external(task, own) for name, own in library.items() if own is not None}
 
     prior = np.array([0.0, *(BUILT_IN.get(name, 0.25) for name in list(candidates)[1:])])
@@ -55,7 +56,7 @@ def super_learn(task: Task, library: Library) -> Regression:
     models = [candidate.delivered or Model() for candidate in candidates.values()]
     return Regression(
         held_out.clip(0, 1) if task.binary else held_out,
-        dict(zip(candidates, overall.tolist(), strict=True)),
+        dict.fromkeys(["mean", *library], 0.0) | dict(zip(candidates, overall.tolist(), strict=True)),
         Model.mix(models, overall) if task.paired else None,
     )
 

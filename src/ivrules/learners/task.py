@@ -46,7 +46,8 @@ class Task:
     """Regress `target` on `features`. Rows of weight 0 are predicted but not learned from.
 
     A plain task fits a model without each fold. A `paired` task also fits one without each pair of
-    folds, and one on all rows to deliver.
+    folds, and one on all rows to deliver. A `companion` is a related target with less noise: the terms
+    that predict it are given a better chance.
     """
 
     features: Features
@@ -58,6 +59,7 @@ class Task:
     paired: bool
     seed: int
     threads: Threads
+    companion: np.ndarray | None = None
 
     @cached_property
     def left_out(self) -> list[tuple[int, ...]]:
@@ -91,6 +93,11 @@ class Task:
         return np.divide(total, weight, out=np.zeros(len(total)), where=weight > 0)
 
     @cached_property
+    def mean_candidate(self) -> "Candidate":
+        held_out = np.array([self.folds.spread(self.means[models]) for models in self.model_of], np.float32)
+        return Candidate(held_out, Model(float(self.means[-1])))
+
+    @cached_property
     def subsample(self) -> "Subsample":
         rows = np.flatnonzero(self.weight)
         if len(rows) > ALL_ROWS_UP_TO:
@@ -99,7 +106,7 @@ class Task:
         folds = Folds(np.searchsorted(rows, self.folds.edges))
         trains = self.trains_on[:, folds.spread(np.arange(len(folds)))] > 0
         target, weight = (values[rows].astype(np.float32) for values in (self.target, self.weight))
-        return Subsample(self.features.take(rows), folds, target, weight, trains)
+        return Subsample(rows, self.features.take(rows), folds, target, weight, trains)
 
     def blank(self) -> np.ndarray:
         return np.zeros((len(self.model_of), self.features.rows), np.float32)
@@ -109,6 +116,7 @@ class Task:
 class Subsample:
     """The rows on which iterative learners train."""
 
+    rows: np.ndarray
     features: Features
     folds: Folds
     target: np.ndarray

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
+from scipy.special import ndtri
 
 from ivrules.learners.features import BINS, Features
 
@@ -21,6 +22,7 @@ class Family(IntEnum):
 class Terms:
     """Columns in order: the intercept, linear columns, curves and levels by covariate, then products."""
 
+    covariates: int
     tables: dict[int, np.ndarray]  # covariate -> (terms, bins): each term's value in each bin
     products: np.ndarray  # (products, 2): linear columns
     family: np.ndarray  # (groups,)
@@ -37,7 +39,7 @@ class Terms:
             table.take(features.codes[covariate], axis=1, out=design[at : at + len(table)], mode="clip")
             at += len(table)
         if len(self.products):
-            np.multiply(*features.factors[self.products.T], out=design[at:])
+            design[at:] = features.factors[self.products[:, 0]] * features.factors[self.products[:, 1]]
         return design
 
     def with_products(self, products: np.ndarray) -> "Terms":
@@ -64,10 +66,13 @@ def additive_terms(features: Features) -> Terms:
         if levels:
             tables[j] = np.eye(levels, dtype=np.float32)
             groups.append((Family.LEVELS, j, np.ones(levels)))
-        elif j in curved and len(curves := _curves(features.codes[j], features.linear[values[j]], count)):
-            tables[j] = curves
-            groups.append((Family.CURVE, j, 1 / np.arange(1, len(curves) + 1) ** 1.5))
+        elif j in curved:
+            curves, spread = _curves(features.codes[j], features.linear[values[j]], count)
+            if len(curves):
+                tables[j] = curves
+                groups.append((Family.CURVE, j, spread))
     return Terms(
+        len(basis.levels),
         tables,
         products=np.empty((0, 2), int),
         family=np.array([family for family, _, _ in groups], int),
@@ -77,20 +82,24 @@ def additive_terms(features: Features) -> Terms:
     )
 
 
-def _curves(codes: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """Ever wigglier curves over a covariate's bins, orthonormal to its straight line and to each other.
+def _curves(codes: np.ndarray, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest ways for an effect to bend away from a straight line, and their relative variances.
 
-    They start from cosines of the rank, which are the natural modes of a smoothing spline.
+    These are the leading modes of a prior that mixes polynomials in the normal score with cosines of
+    the rank, which are a smoothing spline's own modes. Both are indifferent to skew.
     """
     counts = np.bincount(codes, minlength=BINS + 1)
     used = np.flatnonzero(counts[:BINS])
     share = counts[used] / counts[used].sum()
+    root, rank = np.sqrt(share), np.cumsum(share) - share / 2
+    score, waves = ndtri(rank), np.arange(1, 10)[:, None]
+    shapes = root * np.vstack(
+        [score, 0.7 * score**2, 0.2 * score**3, 2 * np.cos(np.pi * waves * rank) / waves]
+    )
     line = np.bincount(codes, values)[used] / counts[used]
-    rank = np.cumsum(share) - share / 2
-    waves = np.cos(np.pi * np.outer(rank, [2, 1, *range(3, count + 1)]))
-    start = np.column_stack([np.ones(len(used)), line, waves])[:, : len(used)]
-    orthonormal, triangle = np.linalg.qr(start * np.sqrt(share)[:, None])
-    new = 2 + np.flatnonzero(np.abs(np.diag(triangle))[2:] > 1e-3)
-    table = np.zeros((len(new), BINS + 1), np.float32)
-    table[:, used] = orthonormal[:, new].T / np.sqrt(share)
-    return table
+    straight = np.linalg.qr(np.column_stack([root, line * root]))[0]
+    _, sizes, modes = np.linalg.svd(shapes - shapes @ straight @ straight.T, full_matrices=False)
+    sizes = sizes[:count][sizes[:count] > 1e-3]
+    table = np.zeros((len(sizes), BINS + 1), np.float32)
+    table[:, used] = modes[: len(sizes)] / root
+    return table, (sizes / sizes[:1]) ** 2
