@@ -1,0 +1,103 @@
+"""The sections on how far the findings can be trusted, and how to reproduce them."""
+
+from collections.abc import Iterator
+from functools import partial
+from inspect import signature
+
+from ivrules.fitting import fit
+from ivrules.report import plots
+from ivrules.report.blocks import Block, Chart, Code, Folded, Points
+from ivrules.report.findings import Findings
+from ivrules.report.sections import by_reference
+from ivrules.report.units import p_value, percent
+from ivrules.results.display import number
+from ivrules.results.estimates import Table
+
+
+def checks(found: Findings) -> Iterator[Block]:
+    checked = found.diagnostics
+    if found.has_instrument:
+        without, given = (percent(row["share_treated"]) for row in checked.take_up.entries)
+        least, most = map(percent, checked.feasible_budgets)
+        valid = "contradict" if found.contradicted else "do not contradict"
+        yield (
+            f"Take-up is {without} without encouragement and {given} with it (first-stage F = "
+            f"{number(checked.f_statistic)}). Encouragement can bring the share treated from {least} "
+            f"to {most}. The instrumental inequalities {valid} a valid instrument "
+            f"({p_value(checked.inequality_p_value)})."
+        )
+        for table in (checked.take_up, checked.strength, checked.inequalities):
+            yield Folded(table)
+    if sizes := plots.largest(checked.balance, "after_weighting"):
+        yield (
+            f"After weighting, the arms differ most in {sizes[0]['covariate']}, by "
+            f"{abs(sizes[0]['after_weighting']):.2f} standard deviations. Under 0.1 counts as balanced."
+        )
+        yield Chart(partial(plots.plot_balance, checked), checked.balance)
+        yield Chart(partial(plots.plot_overlap, checked), checked.overlap)
+    yield Folded(checked.clipping)
+
+
+def doubts(found: Findings) -> Iterator[Block]:
+    if not found.has_instrument:
+        return
+    units = found.units
+    if found.rule.kind == "encouragement":
+        yield (
+            "This rule's gain needs only that the instrument is as good as random given the covariates. It "
+            "stands even if encouragement acts on the outcome directly, or if compliers are unlike others."
+        )
+    else:
+        yield (
+            "A treatment rule's gain assumes that people who ignore the instrument would benefit as "
+            "compliers with the same covariates do. The gain among compliers, and bounds, do without that."
+        )
+    if found.complier_gains:
+        yield by_reference(found, "The rule's gain per complier", found.complier_gains)
+    if found.gain_bounds:
+        yield by_reference(found, "Bounds on the rule's gain per person", found.gain_bounds)
+    if bounds := found.effect_bounds:
+        yield (
+            "With only a valid instrument, the average effect of treatment is bounded by "
+            f"{units.span((bounds.lower, bounds.upper))} {units.name} ({units.interval} "
+            f"{units.span(bounds.interval)})."
+        )
+    elif found.rule.kind == "treatment":
+        yield found.unavailable["effect_bounds"]
+    if found.tipping_points is not None:
+        points = units.tipping_points(found.tipping_points)
+        yield points.sentence
+        if points.direct_effect.gain > 0:
+            yield Chart(partial(plots.plot_tipping_points, points), points)
+
+
+def assumptions(found: Findings) -> Iterator[Block]:
+    yield "The findings rest on these, and the data cannot prove any of them."
+    yield Points(found.diagnostics.untestable)
+
+
+def warnings(found: Findings) -> Iterator[Block]:
+    yield Points(found.study.warnings) if found.study.warnings else "None."
+
+
+def settings(found: Findings) -> Iterator[Block]:
+    given, rule = found.study.settings, found.rule.to_dict()
+    defaults = {name: option.default for name, option in signature(fit).parameters.items()}
+    defaults |= {"decide_on": given["covariates"], "seed": None, "folds": None}
+    options = [
+        f"    {name}={value!r},\n" for name, value in given.items() if value != defaults.get(name, value)
+    ]
+    rule["max_depth"] = found.rule.origin.evaluation.depth
+    names = ("budget", "criterion", "counts", "cost", "max_depth")
+    asked = ", ".join(f"{name}={rule[name]!r}" for name in names if rule.get(name) is not None)
+    yield (
+        f"Made with ivrules {given['version']}. On the same data, this gives the same numbers. Each option "
+        "is also a flag of the command ivrules fit."
+    )
+    yield Code(
+        f"study = ivrules.fit(\n    data,\n{''.join(options)})\n"
+        f"rule = study.{found.rule.kind}_rule({asked})\n"
+        f"rule.gain(level={found.level!r}, estimator={found.estimator!r})"
+    )
+    used = [{**row, "weight": percent(round(row["weight"], 3))} for row in found.learner_weights.entries]
+    yield Folded(Table(found.learner_weights.title, tuple(used)))

@@ -1,0 +1,113 @@
+"""The sections on what a rule gains and whom it chooses."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from ivrules.report import plots
+from ivrules.report.blocks import Block, Chart
+from ivrules.report.findings import Findings
+from ivrules.report.units import p_value, percent
+from ivrules.results.display import number
+from ivrules.results.estimates import Bounds, Estimate, Table
+
+
+def subject(found: Findings) -> str:
+    """The study and the budget, in a line."""
+    about, rule = found.study.to_dict(), found.rule
+    clusters = f" in {about['clusters']:,} clusters" if about["clusters"] else ""
+    limit = "no budget" if rule.budget is None else f"budget {rule.budget:g} ({rule.budget_label})"
+    roles = found.study.sample.roles
+    instrument = f"instrument {roles.instrument}" if found.has_instrument else "no instrument"
+    return f"{about['people']:,} people{clusters}; treatment {roles.treatment}; {instrument}; {limit}."
+
+
+def by_reference(found: Findings, title: str, results: Mapping[str, Estimate | Bounds]) -> Table:
+    names = {
+        "random": "a lottery",
+        "nobody": f"{found.doing} nobody",
+        "everyone": f"{found.doing} everyone",
+        "current": "today's practice",
+    }
+    rows = [{"over": names[versus], **found.units.row(result)} for versus, result in results.items()]
+    return Table(f"{title}, in {found.units.name}", tuple(rows))
+
+
+def gains(found: Findings) -> Iterator[Block]:
+    if not found.gains:
+        yield found.unavailable["gains"]
+        return
+    lower = "" if found.units.higher_is_better else f", which here means lower {found.units.outcome}"
+    yield (
+        f"A positive gain is better{lower}. The lottery spends "
+        "what the rule spends. Each person is judged by a version of the rule that never saw their outcome."
+    )
+    yield by_reference(found, "The rule's gain per person", found.gains)
+
+
+def effects(found: Findings) -> Iterator[Block]:
+    units = found.units
+    results = {"everyone": found.average_effect, "compliers": found.complier_effect}
+    yield (
+        f"Effects are treated minus untreated, so {'positive' if units.higher_is_better else 'negative'} is "
+        "better." + " Compliers are the people whose treatment the instrument changes." * found.has_instrument
+    )
+    rows = [{"among": who, **units.row(result)} for who, result in results.items() if result is not None]
+    yield Table(f"Average effect of {found.study.sample.roles.treatment}, in {units.name}", tuple(rows))
+    if found.average_effect is None:
+        yield "The instrument is too weak for the effect among everyone to be estimated."
+    if found.complier_effect is not None and "unbounded" in units.span(found.complier_effect.interval):
+        yield "The data set no limit on the effect among compliers, so its estimate should not be used."
+
+
+def curve(found: Findings) -> Iterator[Block]:
+    if found.curve is None or not found.rule.policy.used:
+        return
+    shown = found.units.curve(found.curve)
+    yield (
+        "The curve is the gain of the same ranking over a lottery at each budget. The dark band holds for "
+        "one budget named in advance; use the light one to pick a budget from the picture. The curve goes flat "
+        "once no one else is expected to gain."
+    )
+    yield Chart(partial(plots.plot_curve, shown), shown)
+    yield (
+        f"The one-sided test of no gain over a lottery, across all budgets, gives {p_value(shown.p_value)}. "
+        f"The verdict counts a p-value below {found.significance:.3g} as evidence, to match the intervals."
+    )
+
+
+def tree(found: Findings) -> Iterator[Block]:
+    if found.rule.policy.tree is not None:
+        leaves = found.rule.leaves()
+        rows = [
+            {
+                "who": row["who"],
+                "share_of_people": percent(row["share_of_people"]),
+                "chance_of_being_chosen": percent(row["probability"]),
+            }
+            for row in leaves.entries
+        ]
+        yield Table(leaves.title, tuple(rows))
+        yield "The gains come from trees grown likewise on part of the data, which may split differently."
+
+
+def chosen(found: Findings) -> Iterator[Block]:
+    rule, units = found.rule, found.units
+    if not rule.policy.used:
+        yield f"Everyone has the same chance of being chosen: {percent(rule.share_chosen)}."
+        return
+    yield from tree(found)
+    if rule.policy.cost is not None:
+        yield f"The rule spends {number(rule.spend)} ({rule.budget_label}), by benefit per unit of cost."
+    if 1e-9 < rule.share_chosen < 1 - 1e-9:
+        yield "These pictures describe the rule. They do not show that a covariate causes anyone to benefit."
+        yield Chart(partial(plots.plot_profile, found.profile), found.profile)
+    if any(row["importance"] for row in found.drivers.entries):
+        yield Chart(partial(plots.plot_drivers, found.drivers), found.drivers)
+    if found.groups is not None:
+        groups = units.groups(found.groups)
+        yield (
+            "People were put in equal groups by versions of the rule that never saw their outcomes. If the "
+            "ranking works, the first group gains most for what it costs. Positive is better, and lines are "
+            f"{units.interval}s."
+        )
+        yield Chart(partial(plots.plot_groups, groups), groups)

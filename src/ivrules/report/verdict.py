@@ -1,0 +1,166 @@
+"""What the findings come to, in sentences that need no statistics."""
+
+from dataclasses import dataclass
+
+from ivrules.report.findings import Findings
+from ivrules.report.units import p_value, percent
+from ivrules.results.estimates import Bounds, Estimate
+
+NO_EVIDENCE = "no evidence that targeting beats a lottery"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    finding: str  # "better", "tentative", "no_evidence", "worse", "no_choice" or "invalid"
+    headline: str
+    details: tuple[str, ...]
+
+
+def judge(found: Findings) -> Verdict:
+    if found.rule.policy.problem.cautious:
+        finding, headline, evidence = _by_bounds(found)
+    elif found.rule.policy.problem.criterion == "compliers":
+        finding, headline, evidence = _among_compliers(found)
+    else:
+        finding, headline, evidence = _by_gain(found)
+    if reason := _no_choice(found):
+        finding, headline, evidence = "no_choice", reason, _all_budgets(found)
+    if found.contradicted and found.rule.kind == "treatment":
+        finding, evidence = "invalid", f"Were it valid, the finding would be this. {headline} {evidence}"
+        headline = "Do not act on this rule: the data contradict the instrument being valid."
+    details = evidence.strip(), _how_many(found), _more_or_better(found), _caveat(found)
+    return Verdict(finding, headline, tuple(filter(None, details)))
+
+
+def _sign(result: Estimate | Bounds) -> str:
+    low, high = result.interval
+    return "better" if low > 0 else "worse" if high < 0 else "no_evidence"
+
+
+def _no_choice(found: Findings) -> str:
+    rule, verb = found.rule, found.verb
+    if rule.share_chosen < 1e-9:
+        why = "The budget is 0" if rule.budget == 0 else "No group is found to benefit within the budget"
+        return f"{why}, so the rule {verb}s nobody and there is no targeting to judge."
+    if rule.share_chosen > 1 - 1e-9:
+        return f"The rule {verb}s everyone, so there is no targeting to judge."
+    if not rule.policy.used:
+        return f"The rule uses no covariate, so it is itself a lottery for whom to {verb}."
+    return ""
+
+
+def _ranking_wins(found: Findings) -> bool:
+    return found.curve is not None and found.curve.p_value < found.significance
+
+
+def _all_budgets(found: Findings) -> str:
+    if found.curve is None or not found.rule.policy.used:
+        return ""
+    does, test = "beats", p_value(found.curve.p_value)
+    if not _ranking_wins(found):
+        does, test = "is not shown to beat", f"one-sided {test}, where {found.significance:.3g} is needed"
+    return f"Over all budgets taken together, the ranking {does} a lottery ({test})."
+
+
+def _by_gain(found: Findings) -> tuple[str, str, str]:
+    gain, units, wins = found.gains["random"], found.units, _ranking_wins(found)
+    finding, size = _sign(gain), units.per_person(gain)
+    evidence = f"The gain in {units.outcome} over a lottery that spends the same is {size}. "
+    if finding == "better" and wins:
+        headline = (
+            f"Targeting beats a lottery: for the same spend, choosing whom to {found.verb} with this rule "
+            f"{units.improves} {units.outcome} by {size}."
+        )
+        evidence = ""
+    elif finding == "better":
+        finding = "tentative"
+        headline = (
+            "Targeting may beat a lottery at this budget, but the test over all budgets does not confirm it."
+        )
+    elif finding == "worse":
+        headline = "Targeting did worse than a lottery at this budget."
+    elif wins:
+        headline = f"At this budget there is {NO_EVIDENCE}, though it does over all budgets taken together."
+    else:
+        headline = f"There is {NO_EVIDENCE}."
+    return finding, headline, evidence + _all_budgets(found)
+
+
+def _among_compliers(found: Findings) -> tuple[str, str, str]:
+    gain, units = found.complier_gains["random"], found.units
+    finding = _sign(gain)
+    claim = {
+        "better": "targeting beats a lottery at this budget",
+        "worse": "targeting did worse than a lottery at this budget",
+        "no_evidence": f"there is {NO_EVIDENCE} at this budget",
+    }[finding]
+    headline = (
+        f"Among people who follow the instrument, {claim}: the gain in {units.outcome} is "
+        f"{units.per_person(gain, 'complier')}."
+    )
+    return finding, headline, _for_everyone(found)
+
+
+def _by_bounds(found: Findings) -> tuple[str, str, str]:
+    units = found.units
+
+    def compared(versus: str, name: str) -> str:
+        bounds = found.gain_bounds[versus]
+        does = {"better": "beats", "worse": "does worse than", "no_evidence": "is not shown to beat"}
+        return (
+            f"{does[_sign(bounds)]} {name}: its gain in {units.outcome} lies between "
+            f"{units.amount(bounds.lower).split()[0]} and {units.amount(bounds.upper)}"
+            f"{'' if units.in_points else ' per person'} ({units.interval} {units.span(bounds.interval)})."
+        )
+
+    headline = f"Assuming only a valid instrument, this rule {compared('nobody', 'treating nobody')}"
+    evidence = f"On the same footing, it {compared('random', 'a lottery')} {_for_everyone(found)}"
+    return _sign(found.gain_bounds["nobody"]), headline, evidence
+
+
+def _for_everyone(found: Findings) -> str:
+    if not found.gains:
+        return ""
+    return (
+        "If compliers benefit as others like them do, the gain over a lottery across everyone is "
+        f"{found.units.per_person(found.gains['random'])}. {_all_budgets(found)}"
+    )
+
+
+def _how_many(found: Findings) -> str:
+    rule, today = found.rule, {name: percent(share or 0) for name, share in found.today.items()}
+    if rule.share_encouraged is None:
+        shares = f"treats {percent(rule.share_treated)} of people, against {today['share_treated']} today"
+    else:
+        shares = (
+            f"encourages {percent(rule.share_encouraged)} of people and {percent(rule.share_treated)} end up "
+            f"treated, against {today['share_encouraged']} and {today['share_treated']} today"
+        )
+    spare = rule.budget is not None and rule.threshold == 0 and rule.spend < 0.98 * rule.budget
+    unspent = " It leaves budget unspent, finding no one else who gains." if spare else ""
+    return f"The rule {shares}.{unspent} Gains are averaged over people who are chosen and who are not."
+
+
+def _more_or_better(found: Findings) -> str:
+    if found.lottery_over_current is None:
+        return ""
+    units, rule = found.units, found.rule
+    today = found.today["share_treated" if rule.share_encouraged is None else "share_encouraged"] or 0.0
+    change = rule.share_chosen - today
+    many = "about as many" if abs(change) < 0.02 else "more" if change > 0 else "fewer"
+    return (
+        f"Its gain over today's practice is {units.per_person(found.gains['current'])}. Choosing people "
+        f"better accounts for {units.amount(found.gains['random'].estimate)}. The rest, "
+        f"{units.amount(found.lottery_over_current)}, is what would come of {found.doing} "
+        f"{many} people, by lottery in place of today's selection."
+    )
+
+
+def _caveat(found: Findings) -> str:
+    if not found.has_instrument:
+        return (
+            "There is no instrument, so all of this is wrong if anything unmeasured decides who is treated."
+        )
+    if not found.study.fitted.strength.alive:
+        return "The instrument is not shown to change who is treated, so little can be said of the treatment."
+    return ""
