@@ -67,8 +67,8 @@ def test_flags_give_what_python_gives(file, capsys):
     flags = (
         "--outcome y --treatment arm --treated trained --instrument z --covariates x,größe "
         "--weights w --cluster site --instrument-probability 0.5 --lower-is-better --outcome-range -1e2 1e2 "
-        "--decide-on größe,x --seed 3 --encourage 0.4 --counts encouraged --cost größe --max-depth 2 --level 0.9 "
-        "--estimator one_step --json"
+        "--decide-on größe,x --seed 3 --encourage 0.4 --counts encouraged --cost größe --max-depth 2 "
+        "--level 0.9 --estimator one_step --json"
     )
     assert main(["fit", file, *flags.split(), *QUICK]) == 0
     study = ivrules.fit(

@@ -41,7 +41,8 @@ def run(args: argparse.Namespace) -> None:
         covariates = population.covariates.columns
         options: dict[str, Any] = {**COLUMNS, "covariates": covariates, "repeats": 1, "progress": progress}
         rule = ivrules.fit(data, **options).treatment_rule(BUDGET)
-        naive = ivrules.fit(data, **options | {"instrument": None}).treatment_rule(BUDGET)
+        options["instrument"] = None
+        naive = ivrules.fit(data, **options).treatment_rule(BUDGET)
         found = gather(rule)
         compared = {
             "with_instrument": _score(rule, population),

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE, GREY = "#1b5e9b", "#c8620a", "#69727c"
 WIDTH = 5.4  # inches: narrow enough for the text to stay legible on a phone
-LONGEST_NAME = 26
+NAME_WIDTH = 28  # characters on a line
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's $ is not mathematics
 
 
@@ -22,6 +22,11 @@ def printable(text: str) -> str:
 
 def wrapped(text: str, width: int = 56) -> str:
     return textwrap.fill(printable(text), width, max_lines=3, placeholder="…")
+
+
+def _shortened(name: str) -> str:
+    """Keep both ends: the levels of one covariate differ at the end."""
+    return name if len(name) <= 2 * NAME_WIDTH else f"{name[:NAME_WIDTH]}…{name[1 - NAME_WIDTH :]}"
 
 
 def canvas(title: str, height: float, panels: int = 1) -> tuple["Figure", list["Axes"]]:
@@ -39,10 +44,10 @@ def canvas(title: str, height: float, panels: int = 1) -> tuple["Figure", list["
 
 def named_rows(title: str, names: Sequence[str], label: str, extra: float = 0.0) -> tuple["Figure", "Axes"]:
     """A figure with a line for each name, the first at the top."""
-    figure, (axes,) = canvas(title, 1.2 + extra + 0.24 * max(len(names), 2))
-    half = LONGEST_NAME // 2
-    short = [name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}" for name in names]
-    axes.set_yticks(range(len(names)), [printable(name) for name in short], **LITERAL)
+    labels = [wrapped(_shortened(name), NAME_WIDTH) for name in names]
+    lines = max((label.count("\n") + 1 for label in labels), default=1)
+    figure, (axes,) = canvas(title, 1.2 + extra + (0.09 + 0.15 * lines) * max(len(names), 2))
+    axes.set_yticks(range(len(names)), labels, linespacing=1, **LITERAL)
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
     axes.set_xlabel(label)
     axes.tick_params(axis="y", length=0)

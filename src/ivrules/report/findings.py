@@ -71,6 +71,11 @@ class Findings:
         return self.diagnostics.inequality_p_value < CONTRADICTED
 
     @property
+    def is_selective(self) -> bool:
+        """Whether the rule gives some people a better chance than others."""
+        return bool(self.rule.origin.chosen.min() < self.rule.origin.chosen.max())
+
+    @property
     def has_instrument(self) -> bool:
         return self.study.sample.roles.instrument is not None
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+import numpy as np
+
 from ivrules.report import plots
 from ivrules.report.blocks import Block, Chart
 from ivrules.report.findings import Findings
@@ -42,6 +44,8 @@ def gains(found: Findings) -> Iterator[Block]:
         "what the rule spends. Each person is judged by a version of the rule that never saw their outcome."
     )
     yield by_reference(found, "The rule's gain per person", found.gains)
+    if not found.is_selective and found.units.shown(found.gains["random"].estimate):
+        yield "Some of those versions did choose between people, so the gain over a lottery is not exactly 0."
 
 
 def effects(found: Findings) -> Iterator[Block]:
@@ -55,8 +59,8 @@ def effects(found: Findings) -> Iterator[Block]:
     yield Table(f"Average effect of {found.study.sample.roles.treatment}, in {units.name}", tuple(rows))
     if found.average_effect is None:
         yield "The instrument is too weak for the effect among everyone to be estimated."
-    if found.complier_effect is not None and "unbounded" in units.span(found.complier_effect.interval):
-        yield "The data set no limit on the effect among compliers, so its estimate should not be used."
+    if found.complier_effect is not None and not np.isfinite(found.complier_effect.interval).all():
+        yield "The data set no limit on the effect among compliers, so no estimate is shown."
 
 
 def curve(found: Findings) -> Iterator[Block]:
@@ -65,8 +69,8 @@ def curve(found: Findings) -> Iterator[Block]:
     shown = found.units.curve(found.curve)
     yield (
         "The curve is the gain of the same ranking over a lottery at each budget. The dark band holds for "
-        "one budget named in advance; use the light one to pick a budget from the picture. The curve goes flat "
-        "once no one else is expected to gain."
+        "one budget named in advance; use the light one to pick a budget from the picture. The curve "
+        "goes flat once no one else is expected to gain."
     )
     yield Chart(partial(plots.plot_curve, shown), shown)
     yield (
@@ -98,7 +102,7 @@ def chosen(found: Findings) -> Iterator[Block]:
     yield from tree(found)
     if rule.policy.cost is not None:
         yield f"The rule spends {number(rule.spend)} ({rule.budget_label}), by benefit per unit of cost."
-    if 1e-9 < rule.share_chosen < 1 - 1e-9:
+    if found.is_selective:
         yield "These pictures describe the rule. They do not show that a covariate causes anyone to benefit."
         yield Chart(partial(plots.plot_profile, found.profile), found.profile)
     if any(row["importance"] for row in found.drivers.entries):

@@ -59,7 +59,8 @@ class Units:
 
     def row(self, result: Estimate | Bounds) -> Row:
         names = ("lower", "upper") if isinstance(result, Bounds) else ("estimate", "std_error")
-        numbers = {name: self.shown(getattr(result, name)) for name in names}
+        known = all(map(math.isfinite, result.interval))  # otherwise a number would only mislead
+        numbers = {name: self.shown(getattr(result, name)) if known else None for name in names}
         return numbers | {self.interval: self.span(result.interval)}
 
     def _titled(self, title: str) -> str:

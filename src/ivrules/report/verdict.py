@@ -40,12 +40,13 @@ def _sign(result: Estimate | Bounds) -> str:
 def _no_choice(found: Findings) -> str:
     rule, verb = found.rule, found.verb
     if rule.share_chosen < 1e-9:
-        why = "The budget is 0" if rule.budget == 0 else "No group is found to benefit within the budget"
+        sure = "sure" if rule.policy.problem.criterion == "worst_case" else "expected"
+        why = "The budget is 0" if rule.budget == 0 else f"No one within the budget is {sure} to benefit"
         return f"{why}, so the rule {verb}s nobody and there is no targeting to judge."
     if rule.share_chosen > 1 - 1e-9:
         return f"The rule {verb}s everyone, so there is no targeting to judge."
-    if not rule.policy.used:
-        return f"The rule uses no covariate, so it is itself a lottery for whom to {verb}."
+    if not found.is_selective:
+        return f"The rule gives everyone the same chance, so it is itself a lottery for whom to {verb}."
     return ""
 
 
@@ -138,7 +139,9 @@ def _how_many(found: Findings) -> str:
         )
     spare = rule.budget is not None and rule.threshold == 0 and rule.spend < 0.98 * rule.budget
     unspent = " It leaves budget unspent, finding no one else who gains." if spare else ""
-    return f"The rule {shares}.{unspent} Gains are averaged over people who are chosen and who are not."
+    if rule.share_chosen < 1e-9:
+        return f"The rule {shares}."
+    return f"The rule {shares}.{unspent} Gains are averages over everyone, chosen or not."
 
 
 def _more_or_better(found: Findings) -> str:
@@ -148,10 +151,12 @@ def _more_or_better(found: Findings) -> str:
     today = found.today["share_treated" if rule.share_encouraged is None else "share_encouraged"] or 0.0
     change = rule.share_chosen - today
     many = "about as many" if abs(change) < 0.02 else "more" if change > 0 else "fewer"
+    total = f"Its gain over today's practice is {units.per_person(found.gains['current'])}"
+    if _no_choice(found):
+        return f"{total}. That comes of {found.doing} {many} people, not of choosing them better."
     return (
-        f"Its gain over today's practice is {units.per_person(found.gains['current'])}. Choosing people "
-        f"better accounts for {units.amount(found.gains['random'].estimate)}. The rest, "
-        f"{units.amount(found.lottery_over_current)}, is what would come of {found.doing} "
+        f"{total}. Choosing people better accounts for {units.amount(found.gains['random'].estimate)}. "
+        f"The rest, {units.amount(found.lottery_over_current)}, is what would come of {found.doing} "
         f"{many} people, by lottery in place of today's selection."
     )
 
