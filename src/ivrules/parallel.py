@@ -1,5 +1,6 @@
 """Where work runs. Every task computes on one thread, so no result depends on the number of workers."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -54,24 +55,27 @@ def _alone(task: Callable[..., Result], *arguments: Any) -> Result:
 
 def _on_cluster(task: Callable[..., Result], *arguments: Any) -> Result:
     one_thread()  # never lifted: a worker's other threads may be in the middle of a task
-    return task(*arguments)
+    return task(*copy.deepcopy(arguments))
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Runs coarse tasks (repeats, replicates) and yields their results in order."""
+    """Runs coarse tasks (repeats, replicates)."""
 
     count: int
     backend: str
 
-    def stream(self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
-        if self.backend != "dask":
-            run = joblib.Parallel(self.count, backend=self.backend, return_as="generator")
-            yield from run(joblib.delayed(_alone)(task, *call) for call in calls)
-            return
-        with joblib.parallel_config(backend="dask"):
-            run = joblib.Parallel(-1, return_as="generator", batch_size=1)
-            yield from run(joblib.delayed(_on_cluster)(task, *call) for call in calls)
+    def stream(self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]], ordered: bool = True) -> Iterator[Result]:
+        cluster = self.backend == "dask"
+        run = joblib.Parallel(
+            -1 if cluster else self.count,
+            backend=self.backend,
+            return_as="generator" if ordered else "generator_unordered",
+            batch_size=1,
+        )
+        results = run(joblib.delayed(_on_cluster if cluster else _alone)(task, *call) for call in calls)
+        # Arrays arrive from Dask unaligned, which changes the last bits of sums. Copies are aligned.
+        return map(copy.deepcopy, results) if cluster else results
 
 
 @contextmanager

@@ -46,7 +46,7 @@ class Policy:
         """The arguments with which `read_table` and `read_batches` give what `appraise` takes."""
         text = [covariate.name for covariate in self.used.values() if covariate.levels]
         numeric = [covariate.name for covariate in self.used.values() if not covariate.levels]
-        return {"columns": text + numeric, "text": text, "numeric": numeric}
+        return {"columns": text + numeric, "text": text, "numeric": numeric, "labelled": text}
 
     def appraise(self, people: pl.DataFrame) -> Spend:
         """Each person's benefit, in rescaled units, and cost."""

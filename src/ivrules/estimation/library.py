@@ -8,13 +8,8 @@ from ivrules.learners.external import is_classifier
 from ivrules.learners.super_learner import BUILT_IN, Library
 from ivrules.tables.read import nearest_name
 
-NUISANCE: Library = dict.fromkeys(["linear", "additive", "boosting"])
 DEFAULTS: dict[str, Library] = {
-    "instrument": NUISANCE,
-    "treatment": NUISANCE,
-    "outcome": NUISANCE,
-    "observed": NUISANCE,
-    "effect": dict.fromkeys(BUILT_IN),
+    regression: dict.fromkeys(BUILT_IN) for regression in ("instrument", "treatment", "outcome", "observed", "effect")
 }
 
 

@@ -1,5 +1,7 @@
 """Gradient boosting, with each fold's number of trees chosen on the other folds."""
 
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import lightgbm
@@ -11,6 +13,7 @@ from ivrules.learners.model import Model, Trees
 from ivrules.learners.task import Candidate, Task
 
 CHECKPOINTS = (4, 10, 22, 50, 110, 240)
+WORTHWHILE = 0.03  # over the root of the rows: the share of the error that a refining tree must remove
 MOST_COVARIATES = 20  # for trees that refine the linear learners
 LEAST_COVARIATES, RELEVANT = 3, 0.15  # for trees that stand alone
 
@@ -35,20 +38,20 @@ def fit_boosting(task: Task, linear: LinearFits) -> Candidate | None:
         return expit(start + forest.added) if task.binary else start + forest.added
 
     held_out = predictions()
-    errors = _errors(task, held_out)
+    errors, worthwhile = _errors(task, held_out), 0 if alone else WORTHWHILE / np.sqrt(task.features.rows)
     if not alone:
         forest.advance(models[0], CHECKPOINTS[0])
         tried = task.model_of.T == models[0]
-        if _errors(task, predictions())[tried].sum() >= errors[tried].sum():
+        if _errors(task, predictions())[tried].sum() >= errors[tried].sum() * (1 - worthwhile * CHECKPOINTS[0]):
             return None
 
     tuned, best = held_out.copy() if task.paired else None, _elsewhere(task, errors)
     lengths, improving = np.zeros(len(folds), int), np.ones(len(folds), bool)
-    for checkpoint in CHECKPOINTS:
-        task.threads.map(lambda model, trees=checkpoint: forest.advance(model, trees), models)  # type: ignore[misc]
+    for before, checkpoint in pairwise((0, *CHECKPOINTS)):
+        task.threads.map(partial(forest.advance, trees=checkpoint), models)
         prediction = predictions()
         losses = _elsewhere(task, _errors(task, prediction))
-        improving &= losses < best
+        improving &= losses < best * (1 - worthwhile * (checkpoint - before))
         for k in np.flatnonzero(improving).tolist():
             best[k], lengths[k], held_out[:, folds[k]] = losses[k], checkpoint, prediction[:, folds[k]]
             if tuned is not None:
@@ -90,20 +93,16 @@ class _Forest:
             "seed": task.seed,
             "verbosity": -1,
         }
-        binning = {
-            "min_data_in_bin": 1,
-            "bin_construct_sample_cnt": 20_000,
-            "feature_pre_filter": False,
-            "enable_bundle": False,
-            "is_enable_sparse": False,
+        # The inputs are bins already. A small table of every bin spares LightGBM the search for them.
+        counts = np.array([task.features.basis.bins(j) for j in self._covariates])
+        binning = {"max_bin": int(counts.max()) + 2, "min_data_in_bin": 1, "feature_pre_filter": False}
+        shared: dict[str, Any] = {
+            "categorical_feature": [i for i, j in enumerate(self._covariates) if levels[j]],
+            "params": self._settings | binning | {"enable_bundle": False, "is_enable_sparse": False},
         }
-        self._binned = lightgbm.Dataset(
-            sample.features.tree_input(self._covariates),
-            sample.target,
-            weight=sample.weight,
-            categorical_feature=[i for i, j in enumerate(self._covariates) if levels[j]],
-            params=self._settings | binning,
-        ).construct()
+        every_bin = lightgbm.Dataset((np.arange(counts.max())[:, None] % counts).astype(np.float32), **shared)
+        inputs = sample.features.tree_input(self._covariates)
+        self._binned = lightgbm.Dataset(inputs, sample.target, every_bin, sample.weight, **shared).construct()
 
     def _grow(self, model: int, trees: int) -> lightgbm.Booster:
         if model not in self._boosters:

@@ -50,9 +50,9 @@ class Basis:
             if self.levels[j]:
                 codes[j] = values
             else:
-                codes[j] = 0
-                for edge in self.edges[j]:  # faster than a binary search over so few edges
-                    codes[j] += values > edge
+                for start in range(0, rows, 4096):  # faster than a binary search over so few edges
+                    above = values[start : start + 4096] > self.edges[j][:, None]
+                    codes[j, start : start + 4096] = above.view(np.int8).sum(axis=0, dtype=np.int8)
                 codes[j, np.isnan(values)] = BINS
         linear = np.empty((len(self.columns), rows), np.float32)
         for i, column in enumerate(self.columns):

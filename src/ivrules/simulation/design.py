@@ -39,6 +39,7 @@ class Design:
     outcome(w, a, u)    the outcome's mean
     noise(rng, n)       mean-zero noise added to it; None makes the outcome binary
     hidden              the equally likely values of u, which is independent of w and z
+    rules               what `simulate` asks by default
     """
 
     name: str
@@ -49,6 +50,7 @@ class Design:
     noise: Draw | None = None
     hidden: Sequence[float] = (0.0, 1.0)
     about: str = ""
+    rules: Sequence[Mapping[str, Any]] = ({"treat": 0.25},)
 
     def sample(self, n: int, seed: int | Sequence[int] = 0) -> pl.DataFrame:
         """The covariates of `n` people, then the columns instrument, treatment and outcome."""
