@@ -2,12 +2,15 @@
 
 import platform
 from importlib.metadata import version
+from pathlib import Path
 
 import joblib
 
 import ivrules
 from ivrules.results.display import cell
 from ivrules.simulation.design import ROLES
+
+CACHE = Path(__file__).parent / ".cache"
 
 
 def fit(sample, **options):

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import CACHE
 
 from ivrules.simulation.design import ROLES
 
-CACHE = Path(__file__).parent / ".cache"
 RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
 GRF = """
 args <- commandArgs(TRUE); train <- as.matrix(read.csv(args[1])); fresh <- as.matrix(read.csv(args[2]))

@@ -67,12 +67,9 @@ class Pool:
 
     def stream(self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]], ordered: bool = True) -> Iterator[Result]:
         cluster = self.backend == "dask"
-        run = joblib.Parallel(
-            -1 if cluster else self.count,
-            backend=self.backend,
-            return_as="generator" if ordered else "generator_unordered",
-            batch_size=1,
-        )
+        with joblib.parallel_config(backend=self.backend):
+            order = "generator" if ordered else "generator_unordered"
+            run = joblib.Parallel(-1 if cluster else self.count, return_as=order, batch_size=1)
         results = run(joblib.delayed(_on_cluster if cluster else _alone)(task, *call) for call in calls)
         # Arrays arrive from Dask unaligned, which changes the last bits of sums. Copies are aligned.
         return map(copy.deepcopy, results) if cluster else results

@@ -224,11 +224,11 @@ class Rule(Result):
             )
         return reasons.leaves(self.policy)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
+    def report(self, path: str | os.PathLike[str], *, level: float = 0.95, estimator: str = "tmle") -> None:
         """Write one self-contained HTML page."""
         from ivrules.report import write_report
 
-        write_report(self, path)
+        write_report(self, path, level=level, estimator=estimator)
 
     @property
     def budget_label(self) -> str:

@@ -1,6 +1,6 @@
 """A whole fit: repeated splits, and the regressions that they deliver together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,8 @@ from ivrules.parallel import Pool, Threads, one_thread
 MOST_REPEATS = 16
 MOST_ROWS_FITTED = 1_000_000  # over all automatic repeats
 SEED_NOISE = 0.22  # the seed's part in a gain, as a share of its standard error, that repeats aim for
+SEED_SHARE = 0.2  # of the instability, which simulation shows to be the variance between splits
+THREADS_FROM = 100_000  # cells; on fewer, threads within one split only wait for each other
 PREDICTION_BLOCK = 32_768
 
 Progress = Callable[[str, float], None]  # what is being done, and the share of the work that is finished
@@ -90,22 +92,21 @@ def fit_splits(plan: Plan, repeats: int | None, pool: Pool, progress: Progress |
     wanted = repeats or 1
     while len(splits) < wanted:
         if wanted - len(splits) == 1 and pool.backend != "dask":
-            splits.append(
-                fit_split(plan, len(splits), Threads(pool.count), None if splits else regression_done)
-            )
+            threads = Threads(pool.count if plan.adjust_for.features.codes.size >= THREADS_FROM else 1)
+            splits.append(fit_split(plan, len(splits), threads, None if splits else regression_done))
         calls = [(plan, repeat, Threads()) for repeat in range(len(splits), wanted)]
         for split in pool.stream(fit_split, calls) if calls else ():
             splits.append(split)
             report(f"Split {len(splits)} of {wanted}", len(splits) / wanted)
         if len(splits) == 1 and most > 1:
-            wanted = repeats or min(most, repeats_needed(splits))
+            wanted = repeats or min(most, repeats_needed(splits[0]))
     report("Fitted", 1.0)
     return splits
 
 
-def repeats_needed(splits: Sequence[Split]) -> int:
+def repeats_needed(split: Split) -> int:
     """Judged by how much some typical gains move when a fold's training data change."""
-    split, problem = splits[0], Problem("encouragement")
+    problem = Problem("encouragement")
     ranking = Ranking(
         split, problem, lambda known, _: problem.benefit_and_cost(known, split.guard, 1.0), None
     )
@@ -113,4 +114,4 @@ def repeats_needed(splits: Sequence[Split]) -> int:
     parts = [gain(ranking.allocate(budget), value, "random", tmle=False) for budget in (0.25, 0.5, 0.75)]
     variance = np.diag(joint(split.records, parts).covariance).sum()
     noise = sum(part.instability for part in parts) / (variance + 1e-300)
-    return max(1, int(np.ceil(0.2 * noise / SEED_NOISE**2)))
+    return max(1, int(np.ceil(SEED_SHARE * noise / SEED_NOISE**2)))

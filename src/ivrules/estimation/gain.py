@@ -8,7 +8,7 @@ import numpy as np
 from ivrules.estimation import scores, targeting
 from ivrules.estimation.allocation import Allocation
 from ivrules.estimation.split import Split
-from ivrules.estimation.variance import Linearised, covariance_of_means, mean_of
+from ivrules.estimation.variance import Linearised, covariance_of_means, mean_of, rare_arm_factor
 
 NEAR_CUT = 0.1  # the share of people, on each side of the cut-off, who calibrate the threshold
 
@@ -89,7 +89,8 @@ def gain(allocation: Allocation, value: Value, versus: Reference, tmle: bool) ->
         estimate = records.mean(contrast * targeted.benefit) + targeted.unsolved
     lottery = isinstance(versus, str) and versus == "random"
     between = _between_folds(allocation, marginal, threshold, rate if lottery else None)
-    return Linearised(estimate + records.mean(rest), main + rest, *between)
+    rare_arms = rare_arm_factor(records, split.nuisances.instrument_probability, contrast)
+    return Linearised(estimate + records.mean(rest), main + rest, rare_arms, *between)
 
 
 def lottery_share(chosen: np.ndarray, cost: np.ndarray, weight: np.ndarray) -> float:

@@ -7,8 +7,7 @@ import numpy as np
 
 from ivrules.tables.records import Records
 
-FLOOR_DIVISOR = 6
-LEAST_KEPT = 0.75  # of the splits' mean variance, however much averaging them seems to gain
+LEAST_KEPT = 0.7  # of the splits' mean variance, however much averaging them seems to gain
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,7 @@ class Linearised:
 
     estimate: float
     influence: np.ndarray  # (rows,); need not be centred
+    rare_arms: float = 1.0  # see `rare_arm_factor`
     between_folds: float = 0.0  # Σ D[k,j]·D[j,k]/K², since each fold helps to learn the others' rules
     instability: float = 0.0  # Σ Q[k,j]/K², the sampling variance of those differences
 
@@ -45,14 +45,36 @@ def covariance_of_means(values: np.ndarray, weight: np.ndarray, cluster: np.ndar
 
 
 def joint(records: Records, parts: Sequence[Linearised]) -> Joint:
-    usual = covariance_of_means(np.array([part.influence for part in parts]), records.weight, records.cluster)
-    between, instability = np.array([(part.between_folds, part.instability) for part in parts]).T
-    variance = np.diag(usual) + np.minimum(np.maximum(between, instability / FLOOR_DIVISOR), np.diag(usual))
-    return Joint(np.array([part.estimate for part in parts]), _with_diagonal(usual, variance))
+    covariance = covariance_of_means(np.array([part.influence for part in parts]), records.weight, records.cluster)
+    variances = []
+    for usual, part in zip(np.diag(covariance), parts, strict=True):
+        added = max(part.between_folds, _floor(usual, part.instability))
+        variances.append((usual + added) * part.rare_arms)
+    return Joint(np.array([part.estimate for part in parts]), _with_diagonal(covariance, np.array(variances)))
 
 
-def mean_of(records: Records, *scores: np.ndarray) -> Joint:
-    return joint(records, [Linearised(records.mean(score), score) for score in scores])
+def _floor(usual: float, instability: float) -> float:
+    """The estimate of `between_folds` is noisy. This floor under it was found by simulation.
+
+    It is small for a stable ranking, and nears the usual variance for a ranking that is all noise.
+    """
+    unsure = instability**2 / (instability**2 + 2 * usual**2 + 1e-300)
+    return max(instability / 6, 0.9 * usual * unsure)
+
+
+def mean_of(records: Records, *scores: np.ndarray, rare_arms: float = 1.0) -> Joint:
+    return joint(records, [Linearised(records.mean(score), score, rare_arms) for score in scores])
+
+
+def rare_arm_factor(records: Records, chance: np.ndarray, contrast: np.ndarray | float = 1.0) -> float:
+    """How far the sample's sum of H² falls short of its expectation given W.
+
+    Under poor overlap, a sample that happens to lack its few people in the unlikely arm has a small
+    sample variance just when it is furthest off. The variance is multiplied by this.
+    """
+    stake = np.square(records.weight * contrast)
+    seen = np.einsum("i,i", stake, (records.instrument + chance - 1) ** -2.0)
+    return max(1.0, float(np.einsum("i,i", stake, 1 / (chance * (1 - chance))) / seen)) if seen else 1.0
 
 
 def combine(splits: Sequence[Joint]) -> Joint:

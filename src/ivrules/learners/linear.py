@@ -16,7 +16,8 @@ from ivrules.learners.shrinkage import Fit, Moments, common_variance, solve, spa
 from ivrules.learners.task import Candidate, Task
 from ivrules.learners.terms import Terms
 
-PRODUCTS_TRIED = 10  # by each model
+PRODUCTS_TRIED = 10  # at most, by each model
+LEAST_MERIT = -0.5  # z² plus twice the log prior chance; below it a product would get almost no weight
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ def fit_linear(task: Task, names: Collection[str]) -> LinearFits:
         fits, hint = {"linear": solve(moments, common_variance(moments, terms))}, included
         fits["additive"], included = sparse_fit(moments, terms, fits["linear"], nothing, hint, 1.0, rounds=3)
         additive.append((fits["additive"], included))
-    if "interactions" in names and terms.covariates > 1:
-        products, tried = _screen_products(task, targets, additive)
+    if "interactions" in names:
+        fits["interactions"] = fits["additive"]
+    if "interactions" in names and terms.covariates > 1 and (screened := _screen_products(task, targets, additive)):
+        products, tried = screened
         allowed = np.column_stack([nothing + 1, tried])
         terms, included = terms.with_products(products), 0 * allowed
         sums = _moments(task, terms, targets, known=sums[0].gram)
@@ -135,7 +138,7 @@ def _moments(
 
 def _screen_products(
     task: Task, targets: list[np.ndarray], additive: list[tuple[Fit, np.ndarray]]
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The products that some model should try, and which model tries which, each by its own residuals."""
     sample, terms = task.subsample, task.terms
     factors, owner = sample.features.factors, terms.parents[: len(task.features.linear), 0]
@@ -149,7 +152,10 @@ def _screen_products(
             cross = ((factors * residual) @ factors.T)[first, second]
             merit[model] += cross**2 / (size * (residual @ residual) + 1e-30)
     best = np.argsort(-merit, axis=1)[:, :PRODUCTS_TRIED]
-    chosen = np.unique(best)
+    best[np.take_along_axis(merit, best, axis=1) < LEAST_MERIT] = -1
+    chosen = np.unique(best[best >= 0])
+    if not len(chosen):
+        return None
     return np.column_stack([first[chosen], second[chosen]]), (best[:, :, None] == chosen).any(axis=1)
 
 

@@ -11,6 +11,7 @@ from ivrules.errors import IVRulesError
 
 People = Mapping[str, np.ndarray]
 Draw = Callable[[np.random.Generator, int], Any]
+Seed = int | Sequence[int] | np.random.Generator
 ROLES = ("instrument", "treatment", "outcome")
 
 
@@ -52,7 +53,7 @@ class Design:
     about: str = ""
     rules: Sequence[Mapping[str, Any]] = ({"treat": 0.25},)
 
-    def sample(self, n: int, seed: int | Sequence[int] = 0) -> pl.DataFrame:
+    def sample(self, n: int, seed: Seed = 0) -> pl.DataFrame:
         """The covariates of `n` people, then the columns instrument, treatment and outcome."""
         rng = np.random.default_rng(seed)
         people = self.people(rng, n)
@@ -67,7 +68,7 @@ class Design:
         outcome = flip("outcome", mean) if self.noise is None else mean + self.noise(rng, n)
         return pl.DataFrame({**people, "instrument": instrument, "treatment": treatment, "outcome": outcome})
 
-    def population(self, n: int, seed: int | Sequence[int] = 0) -> Population:
+    def population(self, n: int, seed: Seed = 0) -> Population:
         """Fresh people, with the hidden factor averaged out exactly."""
         people = self.people(np.random.default_rng(seed), n)
         no, yes = np.zeros(n), np.ones(n)

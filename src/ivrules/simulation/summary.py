@@ -30,6 +30,7 @@ def summarise(results: Sequence[Any], reference: int, level: float) -> dict[str,
         "coverage": (low - rounding <= delivered) & (delivered <= high + rounding),
         "optimal_coverage": (low - rounding <= optimal) & (optimal <= high + rounding),
         "lower_bound_coverage": low - rounding <= delivered,
+        "optimal_lower_bound_coverage": low - rounding <= optimal,
         "power": low > rounding,
         "width": high - low,
     }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ivrules.errors import IVRulesError
-from ivrules.tables.covariates import RARE_LEVEL, Covariate
+from ivrules.tables.covariates import MISSING, RARE_LEVEL, Covariate
 from ivrules.tables.records import Records
 from ivrules.tables.roles import Roles
 
@@ -45,7 +45,7 @@ def check_design(
                 f"{pooled:,} people have levels of '{covariate.name}' that occur fewer than {RARE_LEVEL} "
                 "times. They are pooled as one level."
             )
-        _refuse_one_armed_group(covariate, column, records, name)
+        notes += _check_groups(covariate, column, records, name)
     return notes
 
 
@@ -109,26 +109,31 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return abs(first @ second) / size if size else np.nan
 
 
-def _refuse_one_armed_group(covariate: Covariate, column: np.ndarray, records: Records, name: str) -> None:
-    if not covariate.levels and (
-        covariate.high - covariate.low > GROUP_CODES or (column[:200] % 1 > 0).any()
-    ):
-        return
+def _check_groups(covariate: Covariate, column: np.ndarray, records: Records, name: str) -> list[str]:
+    """Refuse a group that saw only one arm. If it is those who lack the covariate, return a note."""
     if records.known_probability is not None:
-        return
-    present = column % 1 == 0
-    first = np.floor(covariate.low)
-    group, arm = (column[present] - first).astype(int), records.instrument[present]
-    size, encouraged = np.bincount(group), np.bincount(group, arm)
-    for code in np.flatnonzero((size > 0) & ((encouraged == 0) | (encouraged == size))):
-        value = int(encouraged[code] > 0)
-        draws = (
-            size[code] if records.cluster is None else len(np.unique(records.cluster[present][group == code]))
-        )
-        if (records.instrument == value).mean() ** draws < SURPRISE:
+        return []
+    gaps = column == covariate.levels.index(MISSING) if MISSING in covariate.levels else np.isnan(column)
+    if covariate.levels or (covariate.high - covariate.low <= GROUP_CODES and not (column[:200] % 1 > 0).any()):
+        coded, first = (column % 1 == 0) & ~gaps, np.floor(covariate.low)
+        group = (column[coded] - first).astype(int)
+        size, encouraged = np.bincount(group), np.bincount(group, records.instrument[coded])
+        for code in np.flatnonzero((size > 0) & ((encouraged == 0) | (encouraged == size))):
             level = repr(covariate.levels[code]) if covariate.levels else f"{code + first:g}"
-            raise IVRulesError(
-                f"All {size[code]:,} people with {covariate.name} = {level} have {name} = {value}, and 0 have "
-                f"{name} = {1 - value}, so the data say nothing of the effect among them. Remove those rows, and "
-                "don't apply the rule to that group."
-            )
+            if fault := _one_armed(column == code + first, f"{covariate.name} = {level}", records, name):
+                raise IVRulesError(f"{fault} Remove those rows, and don't apply the rule to that group.")
+    fault = _one_armed(gaps, f"{covariate.name} missing", records, name)
+    return [f"{fault} What is said of them is borrowed from other people."] if fault else []
+
+
+def _one_armed(members: np.ndarray, who: str, records: Records, name: str) -> str:
+    arms = records.instrument[members]
+    if not len(arms) or arms.min() < arms.max():
+        return ""
+    draws = len(arms) if records.cluster is None else len(np.unique(records.cluster[members]))
+    if (records.instrument == arms[0]).mean() ** draws >= SURPRISE:
+        return ""
+    return (
+        f"All {len(arms):,} people with {who} have {name} = {arms[0]:g}, and 0 have {name} = {1 - arms[0]:g}, "
+        "so the data say nothing of the effect among them."
+    )

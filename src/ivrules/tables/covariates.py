@@ -28,13 +28,15 @@ class Covariate:
             positions = {level: float(i) for i, level in enumerate(self.levels)}
             return column.fill_null(MISSING).replace_strict(positions, default=0.0).to_numpy()
         refuse_infinite(column)
-        return (column if self.fill is None else column.fill_null(self.fill)).to_numpy()
+        values = column.to_numpy()
+        return np.nan_to_num(values, nan=self.fill) if self.fill is not None and column.has_nulls() else values
 
     def unfamiliar(self, column: pl.Series) -> np.ndarray:
         """Who has a value of which the study saw too little to learn."""
         if self.levels:
             return self.encode(column) == 0
-        return ((column < self.low) | (column > self.high)).fill_null(self.fill is not None).to_numpy()
+        values = column.to_numpy()
+        return (values < self.low) | (values > self.high) | (np.isnan(values) & (self.fill is not None))
 
 
 def describe(people: pl.DataFrame, names: list[str]) -> tuple[Covariate, ...]:
@@ -68,8 +70,8 @@ def _describe(column: pl.Series) -> Covariate:
             )
         return Covariate(name, (OTHER, *sorted(set(common["level"]) - {OTHER})))
     refuse_infinite(column)
-    values = column.drop_nulls().to_numpy()
-    low, high = float(values.min()), float(values.max())
+    values = column.to_numpy()
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
     if rows - 1 <= high - low < 1.2 * rows and (values % 1 == 0).all() and column.n_unique() == rows:
         raise IVRulesError(
             f"Covariate '{name}' numbers the rows, from {low:.0f} to {high:.0f}: it looks like an id. "
@@ -77,13 +79,12 @@ def _describe(column: pl.Series) -> Covariate:
         )
     step = 10.0 ** np.floor(np.log10(high - low) - 1) if high > low else 1.0
     wide = min(low, np.floor(low / step) * step), max(high, np.ceil(high / step) * step)
-    fill = None if column.null_count() else float(f"{column.median():.4g}")
+    fill = None if column.null_count() else float(f"{np.median(values):.6g}")
     return Covariate(name, (), float(wide[0]), float(wide[1]), fill)
 
 
 def refuse_infinite(column: pl.Series) -> None:
-    if (infinite := column.is_infinite()).any():
-        row = infinite.arg_true()[0]
+    for row in np.flatnonzero(np.isinf(column.to_numpy()))[:1].tolist():
         raise IVRulesError(
             f"Column '{column.name}' holds {column[row]} in row {row + 1:,}. Give a finite number there."
         )
