@@ -19,10 +19,16 @@ def fit(sample, **options):
 
 
 def markdown(rows):
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *([cell(value) for value in row.values()] for row in rows)]
+    lines = [
+        list(rows[0]),
+        ["---"] * len(rows[0]),
+        *([cell(value) for value in row.values()] for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def setting():
     libraries = ", ".join(f"{name} {version(name)}" for name in ("ivrules", "numpy", "lightgbm"))
-    return f"{joblib.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}"
+    return (
+        f"{joblib.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}"
+    )

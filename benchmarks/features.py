@@ -1,6 +1,6 @@
 """Coverage under each feature of a study's design, and when the assumptions fail. About 10 minutes.
 
-    python benchmarks/features.py [REPLICATES] [FEATURE]...
+python benchmarks/features.py [REPLICATES] [FEATURE]...
 """
 
 import sys
@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 import polars as pl
 from common import markdown, setting
-from scipy.special import expit
+from scipy import special
 
 import ivrules
 from ivrules.simulation.design import ROLES
@@ -25,8 +25,8 @@ WORLD = additive(
     normals(4, 0.2, x4=lambda x: np.exp(0.4 * x)),
     effect=lambda w: 0.4 + 0.6 * w["x1"] + 0.4 * w["x2"],
     baseline=lambda w: w["x1"] + np.abs(w["x2"]) - 0.5 * w["x3"],
-    compliance=lambda w: 0.35 + 0.4 * expit(w["x2"]),
-    instrument=lambda w: expit(0.5 * w["x3"]),
+    compliance=lambda w: 0.35 + 0.4 * special.expit(w["x2"]),
+    instrument=lambda w: special.expit(0.5 * w["x3"]),
 )
 COVARIATES = ["x1", "x2", "x3", "x4"]
 
@@ -34,7 +34,7 @@ COVARIATES = ["x1", "x2", "x3", "x4"]
 def survey(rng):
     """People who gain more are sampled more often."""
     sample = WORLD.sample(2 * N, rng)
-    chance = 0.15 + 0.7 * expit(1.5 * sample["x1"].to_numpy())
+    chance = 0.15 + 0.7 * special.expit(1.5 * sample["x1"].to_numpy())
     return sample.with_columns(w=1 / chance).filter(rng.random(2 * N) < chance), {"weights": "w"}
 
 
@@ -43,7 +43,9 @@ def clusters(rng):
     village = np.arange(N) // 20
     shared, offer, shock, gain = rng.standard_normal((4, N // 20))[:, village]
     people = WORLD.people(rng, N) | {"x3": shared}
-    sample = replace(WORLD, people=lambda *_: people, instrument=lambda w: 1.0 * (offer + 0.3 * shared > 0)).sample(N, rng)
+    sample = replace(
+        WORLD, people=lambda *_: people, instrument=lambda w: 1.0 * (offer + 0.3 * shared > 0)
+    ).sample(N, rng)
     outcome = sample["outcome"] + 0.5 * shock + 0.4 * gain * sample["treatment"].to_numpy()
     return sample.with_columns(outcome=outcome, village=village), {"cluster": "village"}
 
@@ -54,18 +56,26 @@ def known_probability(rng):
 
 
 def with_gaps(people, rng):
-    return people.with_columns(pl.when(pl.Series(rng.random(len(people)) > 0.25)).then(name).alias(name) for name in ("x1", "x2"))
+    return people.with_columns(
+        pl.when(pl.Series(rng.random(len(people)) > 0.25)).then(name).alias(name) for name in ("x1", "x2")
+    )
 
 
 def missing_outcomes(rng):
     sample = WORLD.sample(N, rng)
-    seen = rng.random(N) < expit(1.5 - 0.8 * sample["x1"].to_numpy() + 0.5 * sample["treatment"].to_numpy())
-    return sample.with_columns(outcome=pl.when(pl.Series(seen)).then("outcome")), {"missing_outcome": "weight"}
+    seen = rng.random(N) < special.expit(
+        1.5 - 0.8 * sample["x1"].to_numpy() + 0.5 * sample["treatment"].to_numpy()
+    )
+    return sample.with_columns(outcome=pl.when(pl.Series(seen)).then("outcome")), {
+        "missing_outcome": "weight"
+    }
 
 
 def labelled_and_lower(rng):
     arms = pl.col("treatment").replace_strict({1.0: "trained", 0.0: "untrained"})
-    sample = WORLD.sample(N, rng).with_columns(arms, outcome=-pl.col("outcome"), instrument=2 - pl.col("instrument"))
+    sample = WORLD.sample(N, rng).with_columns(
+        arms, outcome=-pl.col("outcome"), instrument=2 - pl.col("instrument")
+    )
     return sample, {"higher_is_better": False, "treated": "trained", "encouraged": 1}
 
 
@@ -100,11 +110,21 @@ def one_feature(name, seed):
         fresh = replace(fresh, covariates=with_gaps(fresh.covariates, rng))
     if name == "clusters":  # there, x3 is drawn apart from the other covariates
         fresh = replace(fresh, covariates=fresh.covariates.with_columns(x3=rng.standard_normal(40_000)))
-    study = ivrules.fit(sample, **{role: role for role in ROLES}, covariates=COVARIATES, repeats=1, n_jobs=1, seed=seed, **options)
+    study = ivrules.fit(
+        sample,
+        **{role: role for role in ROLES},
+        covariates=COVARIATES,
+        repeats=1,
+        n_jobs=1,
+        seed=seed,
+        **options,
+    )
     sign = 1 if options.get("higher_is_better", True) else -1
     found = {
         "average effect": covers(study.average_effect(), sign * fresh.effect.mean()),
-        "complier effect": covers(study.complier_effect(), sign * fresh.encouragement_effect.mean() / fresh.compliance.mean()),
+        "complier effect": covers(
+            study.complier_effect(), sign * fresh.encouragement_effect.mean() / fresh.compliance.mean()
+        ),
     }
     for rule in (study.treatment_rule(0.25, **rule_options), study.encouragement_rule(0.38, **rule_options)):
         truth = Truth(fresh, rule.policy.problem, rule.policy.cost)
@@ -119,9 +139,12 @@ def one_feature(name, seed):
 TRAP = ivrules.Design(
     "trap",
     normals(3),
-    lambda w: expit(0.4 * w["x2"]),
+    lambda w: special.expit(0.4 * w["x2"]),
     lambda w, z, u: z * np.where(w["x1"] > 1, 0.9, 0.02 + 0.93 * (u < 3)),
-    lambda w, a, u: 0.05 * np.tanh(w["x2"]) + np.where(w["x1"] > 1, 0.25 + 0.4 * a, np.where(u < 3, 0.2 + 0.6 * a, 0.8 - 0.6 * a)),
+    lambda w, a, u: (
+        0.05 * np.tanh(w["x2"])
+        + np.where(w["x1"] > 1, 0.25 + 0.4 * a, np.where(u < 3, 0.2 + 0.6 * a, 0.8 - 0.6 * a))
+    ),
     hidden=range(10),
 )
 
@@ -129,7 +152,14 @@ TRAP = ivrules.Design(
 def one_trap(seed):
     warnings.simplefilter("ignore")
     fresh = TRAP.population(20_000, [seed, 1])
-    study = ivrules.fit(TRAP.sample(4000, seed), **{role: role for role in ROLES}, covariates=["x1", "x2", "x3"], repeats=1, n_jobs=1, seed=seed)
+    study = ivrules.fit(
+        TRAP.sample(4000, seed),
+        **{role: role for role in ROLES},
+        covariates=["x1", "x2", "x3"],
+        repeats=1,
+        n_jobs=1,
+        seed=seed,
+    )
     rows = []
     for criterion in ("expected", "worst_case", "minimax_regret"):
         rule = study.treatment_rule(0.5, criterion=criterion)
@@ -137,8 +167,14 @@ def one_trap(seed):
         chosen = truth.delivered(rule)
         gains = {versus: truth.gain(chosen, versus) for versus in ("nobody", "random")}
         rows.append(
-            {"true gain over nobody": gains["nobody"], "sure group treated": chosen[fresh.covariates["x1"] > 1].mean()}
-            | {f"bounds cover, v {versus}": covers(rule.gain_bounds(versus), gain) for versus, gain in gains.items()}
+            {
+                "true gain over nobody": gains["nobody"],
+                "sure group treated": chosen[fresh.covariates["x1"] > 1].mean(),
+            }
+            | {
+                f"bounds cover, v {versus}": covers(rule.gain_bounds(versus), gain)
+                for versus, gain in gains.items()
+            }
             | {"effect bounds cover": covers(study.effect_bounds(), fresh.effect.mean())}
         )
     return rows
@@ -153,10 +189,19 @@ def main(replicates, wanted):
         return joblib.Parallel(-1)(joblib.delayed(task)(*arguments, seed) for seed in range(replicates))
 
     if names := [name for name in FEATURES if name in wanted]:
-        print(markdown([{"feature": name} | means(repeat(one_feature, name), lambda share: f"{100 * share:.1f}") for name in names]))
+        print(
+            markdown(
+                [
+                    {"feature": name} | means(repeat(one_feature, name), lambda share: f"{100 * share:.1f}")
+                    for name in names
+                ]
+            )
+        )
     if "trap" in wanted:
-        by_rule = zip(("expected", "worst_case", "minimax_regret"), zip(*repeat(one_trap), strict=True), strict=True)
-        print(f"\n{markdown([{'criterion': name} | means(results, '{:.3f}'.format) for name, results in by_rule])}")
+        by_rule = zip(
+            ("expected", "worst_case", "minimax_regret"), zip(*repeat(one_trap), strict=True), strict=True
+        )
+        print("\n" + markdown([{"criterion": name} | means(rows, "{:.3f}".format) for name, rows in by_rule]))
     print(setting())
 
 

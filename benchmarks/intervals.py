@@ -1,6 +1,6 @@
 """Do the intervals hold? About 40 minutes on two cores; a stopped run resumes.
 
-    python benchmarks/intervals.py
+python benchmarks/intervals.py
 """
 
 import numpy as np
@@ -67,7 +67,9 @@ def beside_published(design, rule, versus, results, confounded):
         for prefix, entries, (interval, bound) in columns:
             ours = next(entry for entry in entries if (entry["rule"], entry["versus"]) == (rule, versus))
             row[f"{prefix}interval"] = f"{percent(ours['optimal_coverage'])} ({interval.split()[i]})"
-            row[f"{prefix}lower bound"] = f"{percent(ours['optimal_lower_bound_coverage'])} ({bound.split()[i]})"
+            row[f"{prefix}lower bound"] = (
+                f"{percent(ours['optimal_lower_bound_coverage'])} ({bound.split()[i]})"
+            )
         rows.append(row)
     return rows
 
@@ -79,7 +81,9 @@ def misses(design, row):
         "width_ratio": row["width_ratio"] > (1.1 if design == "strong_heterogeneity" else 1.35),
     }
     where = {"design": design, "n": row["n"], "rule": row["rule"], "versus": row["versus"]}
-    return [where | {"measure": name, "value": f"{row[name]:.3f}"} for name, missed in limits.items() if missed]
+    return [
+        where | {"measure": name, "value": f"{row[name]:.3f}"} for name, missed in limits.items() if missed
+    ]
 
 
 def main():
@@ -88,10 +92,13 @@ def main():
     confounded = {n: run("slides", n, instrument=None, rules=rules) for n in CELLS["slides"]}
     print(markdown([summary(*cell, rows) for cell, rows in results.items()]))
     for design, rule, versus in PUBLISHED:
-        print(f"\n{design}: {rule}, against {versus}. Coverage of the optimal gain, with the published figure\n")
+        print(
+            f"\n{design}: {rule}, against {versus}. Coverage of the optimal gain, with the published figure\n"
+        )
         print(markdown(beside_published(design, rule, versus, results, confounded)))
     missed = [miss for (design, _), rows in results.items() for row in rows for miss in misses(design, row)]
-    print(f"\nOutside the aims, among {sum(map(len, results.values()))} cells\n\n{markdown(missed) if missed else 'none'}")
+    print(f"\nOutside the aims, among {sum(map(len, results.values()))} cells\n")
+    print(markdown(missed) if missed else "none")
     print(setting())
 
 

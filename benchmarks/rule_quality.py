@@ -1,6 +1,6 @@
 """Whom each method picks, on the same samples, judged on fresh people with known effects.
 
-    python benchmarks/rule_quality.py [SEEDS]
+python benchmarks/rule_quality.py [SEEDS]
 """
 
 import sys
@@ -15,7 +15,16 @@ from ivrules.estimation.problems import Problem
 from ivrules.simulation.ranking_designs import RANKING_DESIGNS
 from ivrules.simulation.truth import Truth
 
-TUNING = {"linear": 2000, "smooth": 3000, "step": 5000, "product": 4000, "wide": 4000, "sites": 6000, "binary": 8000, "rare": 20000}
+TUNING = {
+    "linear": 2000,
+    "smooth": 3000,
+    "step": 5000,
+    "product": 4000,
+    "wide": 4000,
+    "sites": 6000,
+    "binary": 8000,
+    "rare": 20000,
+}
 KEPT_ASIDE = {"dense": 5000, "peak": 3000, "subgroup": 6000, "skewed": 8000}
 SHARE, FRESH = 0.25, 10_000
 
@@ -23,7 +32,10 @@ SHARE, FRESH = 0.25, 10_000
 def regret(truth, ranking, cost, budget):
     """With the budget spent exactly: `ranking` is a benefit per cost, lifted so that everyone has some."""
     best = truth.benefit / truth.cost
-    gains = [truth.gain(truth.cut(((r - r.min() + 1) * c, c), budget), "random") for r, c in ((ranking, cost), (best, truth.cost))]
+    gains = [
+        truth.gain(truth.cut(((r - r.min() + 1) * c, c), budget), "random")
+        for r, c in ((ranking, cost), (best, truth.cost))
+    ]
     return 1 - gains[0] / gains[1]
 
 
@@ -35,10 +47,15 @@ def one_sample(design, n, seed, versions):
     study = fit(sample, n_jobs=1)
     rules = study.treatment_rule(SHARE), study.encouragement_rule(budget)
     benefit, cost = rules[1].policy.appraise(fresh.covariates)
-    rankings = {peer: peers.ranking(peer, version, design.name, seed, sample, fresh.covariates) for peer, version in versions.items()}
+    rankings = {
+        peer: peers.ranking(peer, version, design.name, seed, sample, fresh.covariates)
+        for peer, version in versions.items()
+    }
     ours = rules[0].priority(fresh.covariates), benefit / cost
     overspent = [
-        truth.anyway + np.mean(rule.predict(fresh.covariates) * truth.cost) - rule.budget if rule.threshold > 0 else np.nan
+        truth.anyway + np.mean(rule.predict(fresh.covariates) * truth.cost) - rule.budget
+        if rule.threshold > 0
+        else np.nan
         for rule, truth in zip(rules, (treat, encourage), strict=True)
     ]
     return (
@@ -50,10 +67,18 @@ def one_sample(design, n, seed, versions):
 
 def main(seeds):
     versions, sizes = peers.versions(), TUNING | KEPT_ASIDE
-    calls = [joblib.delayed(one_sample)(d, sizes[d.name], seed, versions) for d in RANKING_DESIGNS for seed in range(seeds)]
-    *regrets, overspent = (np.reshape(part, (len(sizes), seeds, -1)) for part in zip(*joblib.Parallel(-1)(calls), strict=True))
+    calls = [
+        joblib.delayed(one_sample)(d, sizes[d.name], seed, versions)
+        for d in RANKING_DESIGNS
+        for seed in range(seeds)
+    ]
+    *regrets, overspent = (
+        np.reshape(part, (len(sizes), seeds, -1)) for part in zip(*joblib.Parallel(-1)(calls), strict=True)
+    )
     aside = np.array([design.name in KEPT_ASIDE for design in RANKING_DESIGNS])
-    for kind, table, miss in zip(("Treatment", "Encouragement"), regrets, np.moveaxis(overspent, 2, 0), strict=True):
+    for kind, table, miss in zip(
+        ("Treatment", "Encouragement"), regrets, np.moveaxis(overspent, 2, 0), strict=True
+    ):
         means = table.mean(axis=1)
         ratio = means[:, 0] / means[:, 1:].min(axis=1)
         rows = [
@@ -63,8 +88,14 @@ def main(seeds):
             for design, row, value in zip(RANKING_DESIGNS, means, ratio, strict=True)
         ]
         print(f"{kind} rules\n\n{markdown(rows)}\n\nMean regret: {means.mean(axis=0).round(3).tolist()}")
-        print(f"Geometric mean ratio: {np.exp(np.log(ratio).mean()):.2f}; kept aside: {np.exp(np.log(ratio[aside]).mean()):.2f}")
-        print(f"Mean distance of spend from budget: {np.nanmean(abs(miss)):.4f} in {np.isfinite(miss).sum()} binding rules\n")
+        print(
+            f"Geometric mean ratio: {np.exp(np.log(ratio).mean()):.2f}; kept aside: "
+            f"{np.exp(np.log(ratio[aside]).mean()):.2f}"
+        )
+        print(
+            f"Mean distance of spend from budget: {np.nanmean(abs(miss)):.4f} in {np.isfinite(miss).sum()} "
+            "binding rules\n"
+        )
     print(setting(), versions)
 
 

@@ -1,6 +1,6 @@
 """Time and memory beside DoubleML and ForestDRIV, measured in the same run.
 
-    python benchmarks/speed.py [peers | predict | scaling | imports]...
+python benchmarks/speed.py [peers | predict | scaling | imports]...
 """
 
 import json
@@ -29,7 +29,9 @@ def design(covariates):
         "",
         normals(covariates, 0.2),
         effect=lambda w: 0.3 + 0.5 * w["x1"] + 0.5 * (w["x2"] > 0),
-        baseline=lambda w: w["x3"] + np.sin(2 * w["x4"]) + 0.5 * w["x1"] * w["x5"] + (w["x6"] > 0) * (w["x7"] > 0),
+        baseline=lambda w: (
+            w["x3"] + np.sin(2 * w["x4"]) + 0.5 * w["x1"] * w["x5"] + (w["x6"] > 0) * (w["x7"] > 0)
+        ),
         compliance=lambda w: 0.3 + 0.4 * expit(w["x2"]),
         instrument=lambda w: expit(0.5 * w["x3"]),
     )
@@ -104,11 +106,15 @@ def predict_table():
     forest, rule = peers.fit_driv("ForestDRIV", *arrays, threads=-1), fit(sample).treatment_rule(0.25)
     ours = np.median([seconds(lambda: rule.predict(fresh)) for _ in range(3)])
     theirs = np.median([seconds(lambda: forest.effect(matrix)) for _ in range(3)])
-    return [{"new people": len(fresh), "ivrules, s": ours, "ForestDRIV, s": theirs, "times faster": theirs / ours}]
+    return [
+        {"new people": len(fresh), "ivrules, s": ours, "ForestDRIV, s": theirs, "times faster": theirs / ours}
+    ]
 
 
 def peak_gigabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    )
 
 
 def scaling_table():
@@ -127,8 +133,14 @@ def one(n):
 
 def imports_table():
     def importing(*arguments):
-        log = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True)
-        own = [line.split(":")[1].split("|")[0] for line in log.stderr.splitlines() if line.startswith("import time")]
+        log = subprocess.run(
+            [sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True
+        )
+        own = [
+            line.split(":")[1].split("|")[0]
+            for line in log.stderr.splitlines()
+            if line.startswith("import time")
+        ]
         return sum(map(int, own[1:])) / 1e6
 
     with tempfile.TemporaryDirectory() as folder:
@@ -139,12 +151,20 @@ def imports_table():
             "ivrules fit": ["-m", "ivrules", "fit", file, *roles, "--covariates=x1,x2,x3", "--treat=0.25"],
             "import doubleml, lightgbm": ["-c", "import doubleml, lightgbm"],
         }
-        return [{"command": name, "importing, s": np.median([importing(*words) for _ in range(3)])} for name, words in commands.items()]
+        return [
+            {"command": name, "importing, s": np.median([importing(*words) for _ in range(3)])}
+            for name, words in commands.items()
+        ]
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    tables = {"peers": peers_table, "predict": predict_table, "scaling": scaling_table, "imports": imports_table}
+    tables = {
+        "peers": peers_table,
+        "predict": predict_table,
+        "scaling": scaling_table,
+        "imports": imports_table,
+    }
     if sys.argv[1:2] == ["one"]:
         one(int(sys.argv[2]))
     else:

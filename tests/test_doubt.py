@@ -11,7 +11,9 @@ from worlds import fit, near, world
 from ivrules.estimation.bounds import lower_terms, upper_terms
 
 TYPES = list(product((0, 1), repeat=4))  # A(0), A(1), Y(0), Y(1)
-SEEN = np.array([[t[z] == a and t[2 + a] == y for t in TYPES] for y, a, z in product((0, 1), repeat=3)], float)
+SEEN = np.array(
+    [[t[z] == a and t[2 + a] == y for t in TYPES] for y, a, z in product((0, 1), repeat=3)], float
+)
 EFFECT = np.array([t[3] - t[2] for t in TYPES])
 
 
@@ -24,7 +26,14 @@ def test_closed_form_bounds_match_the_linear_programme(seed):
 
 
 def test_balke_and_pearls_vitamin_a_example():
-    counts = {(0, 0, 0): 74, (0, 0, 1): 11_514, (1, 0, 0): 34, (1, 0, 1): 2_385, (1, 1, 0): 12, (1, 1, 1): 9_663}
+    counts = {
+        (0, 0, 0): 74,
+        (0, 0, 1): 11_514,
+        (1, 0, 0): 34,
+        (1, 0, 1): 2_385,
+        (1, 1, 0): 12,
+        (1, 1, 1): 9_663,
+    }
     data = pd.DataFrame(np.repeat(list(counts), list(counts.values()), axis=0), columns=["z", "a", "y"])
     bounds = fit(data, covariates=[]).effect_bounds()
     assert (bounds.lower, bounds.upper) == pytest.approx((-0.1946, 0.0054), abs=1e-4)
@@ -40,7 +49,9 @@ def two_groups(n=12_000):
     complier = rng.random(n) < np.where(sure, 0.9, 0.3)
     effect = np.where(sure, 0.4, np.where(complier, 0.6, -0.6))
     y = rng.random(n) < np.where(effect > 0, 0.2, 0.8) + (z & complier) * effect
-    return pd.DataFrame({"group": np.where(sure, "sure", "trap"), "z": z, "a": z & complier, "y": y, "effect": effect})
+    return pd.DataFrame(
+        {"group": np.where(sure, "sure", "trap"), "z": z, "a": z & complier, "y": y, "effect": effect}
+    )
 
 
 def test_the_cautious_rule_treats_only_the_sure_group_where_the_ordinary_rule_does_harm():
@@ -51,12 +62,18 @@ def test_the_cautious_rule_treats_only_the_sure_group_where_the_ordinary_rule_do
     assert list(study.treatment_rule(criterion="minimax_regret").predict(groups)) == [1, 0]
     assert cautious.gain_bounds("nobody").interval[0] > 0
     assert (ordinary.predict(data) * data.effect).mean() < 0 < ordinary.gain("nobody").lower_bound
-    for rule, (versus, reference) in product((ordinary, cautious), {"nobody": 0, "everyone": 1, "random": None}.items()):
+    for rule, (versus, reference) in product(
+        (ordinary, cautious), {"nobody": 0, "everyone": 1, "random": None}.items()
+    ):
         chosen, (low, high) = rule.predict(data), rule.gain_bounds(versus).interval
-        assert low < ((chosen - (chosen.mean() if reference is None else reference)) * data.effect).mean() < high
+        assert (
+            low < ((chosen - (chosen.mean() if reference is None else reference)) * data.effect).mean() < high
+        )
     # By hand: the sure group's effect lies in [0.34, 0.44], the trap's in [-0.38, 0.32].
     effect, gain = study.effect_bounds(), cautious.gain_bounds("random")
-    assert (effect.lower, effect.upper) == pytest.approx((0.4 * 0.34 - 0.6 * 0.38, 0.4 * 0.44 + 0.6 * 0.32), abs=0.025)
+    assert (effect.lower, effect.upper) == pytest.approx(
+        (0.4 * 0.34 - 0.6 * 0.38, 0.4 * 0.44 + 0.6 * 0.32), abs=0.025
+    )
     assert (gain.lower, gain.upper) == pytest.approx((0.24 * (0.34 - 0.32), 0.24 * (0.44 + 0.38)), abs=0.015)
 
 

@@ -19,11 +19,27 @@ from ivrules.tables.records import Records
 REFERENCES = ("nobody", "everyone", "random", "current")
 # (counts, budget): the rule, its threshold, and (gain, SD of the influence function) by reference
 TABLE = {
-    (None, 0.3): ([0, 1, 0.2, 0], 0.4, [(0.145, 1.45246), (-0.1, 1.50295), (0.0715, 1.08381), (0.055, 1.19920)]),
+    (None, 0.3): (
+        [0, 1, 0.2, 0],
+        0.4,
+        [(0.145, 1.45246), (-0.1, 1.50295), (0.0715, 1.08381), (0.055, 1.19920)],
+    ),
     (None, 1): ([1, 1, 1, 0], 0, [(0.285, 1.85372), (0.04, 1.09836), (0.089, 0.96045), (0.195, 1.31464)]),
-    ("treated", 0.4): ([0.1458, 1, 1, 0], 0.2, [(0.0945, 0.68515), (-0.025, 0.65380), (0.040495, 0.45086), (0.0335, 0.46013)]),
-    ("treated", 1): ([1, 1, 1, 0], 0, [(0.1355, 0.88173), (0.016, 0.44693), (0.034385, 0.42378), (0.0745, 0.50324)]),
-    ("encouraged", 0.4): ([0.5, 0, 1, 0], 0.16, [(0.074, 0.56602), (-0.0455, 0.72110), (0.0262, 0.40577), (0.013, 0.36954)]),
+    ("treated", 0.4): (
+        [0.1458, 1, 1, 0],
+        0.2,
+        [(0.0945, 0.68515), (-0.025, 0.65380), (0.040495, 0.45086), (0.0335, 0.46013)],
+    ),
+    ("treated", 1): (
+        [1, 1, 1, 0],
+        0,
+        [(0.1355, 0.88173), (0.016, 0.44693), (0.034385, 0.42378), (0.0745, 0.50324)],
+    ),
+    ("encouraged", 0.4): (
+        [0.5, 0, 1, 0],
+        0.16,
+        [(0.074, 0.56602), (-0.0455, 0.72110), (0.0262, 0.40577), (0.013, 0.36954)],
+    ),
     ("encouraged_and_treated", 0.4): (
         [0.4630, 1, 1, 0],
         0.17778,
@@ -42,7 +58,9 @@ def true_split():
     known = {"effect": effect, "compliance": given - without, "uptake": given}
     rankers = {name: Regression(values[None], {}, None) for name, values in known.items()}
     rows = np.arange(len(z))
-    return Split(rows, Folds(np.array([0, len(z)])), records, nuisances, rankers, Guard(1, 1e-6), None, {}, {}, 0)
+    return Split(
+        rows, Folds(np.array([0, len(z)])), records, nuisances, rankers, Guard(1, 1e-6), None, {}, {}, 0
+    )
 
 
 def true_gain(counts, budget, versus, tmle=True, prices=None, value=None):
@@ -55,14 +73,22 @@ def true_gain(counts, budget, versus, tmle=True, prices=None, value=None):
     allocation = Ranking(split, problem, appraise, price).allocate(budget)
     fixed = {"nobody": 0.0, "everyone": 1.0}.get(versus)
     reference = versus if fixed is None else np.full(len(CELLS), fixed)
-    return allocation, gain(allocation, value(split) if value else outcome_value(split, problem.criterion), reference, tmle)
+    return allocation, gain(
+        allocation, value(split) if value else outcome_value(split, problem.criterion), reference, tmle
+    )
 
 
 def regressions(law):
     table = law.reshape(4, 2, 2, 2)
     arms = table.sum(axis=(2, 3))
     uptake, outcome = table[:, :, 1].sum(axis=2) / arms, table[..., 1].sum(axis=2) / arms
-    return arms.sum(axis=1), arms[:, 1] / arms.sum(axis=1), uptake, np.diff(uptake)[:, 0], np.diff(outcome)[:, 0]
+    return (
+        arms.sum(axis=1),
+        arms[:, 1] / arms.sum(axis=1),
+        uptake,
+        np.diff(uptake)[:, 0],
+        np.diff(outcome)[:, 0],
+    )
 
 
 def programme(law, counts, budget, versus, prices):
@@ -72,12 +98,17 @@ def programme(law, counts, budget, versus, prices):
     anyway = share @ (prices * uptake[:, 0]) if counts == "treated" else 0
     rule = linprog(-share * benefit, [share * cost], [budget - anyway], bounds=(0, 1)).x
     lottery, current = share @ (rule * cost) / (share @ cost), g if counts else uptake[:, 0] + g * moved
-    return share @ ((rule - {"nobody": 0, "everyone": 1, "random": lottery, "current": current}[versus]) * benefit)
+    return share @ (
+        (rule - {"nobody": 0, "everyone": 1, "random": lottery, "current": current}[versus]) * benefit
+    )
 
 
 def derivatives(functional):
     law, step = cell_probabilities(), 1e-6
-    return [(functional(law + step * (cell - law)) - functional(law - step * (cell - law))) / (2 * step) for cell in np.eye(len(law))]
+    return [
+        (functional(law + step * (cell - law)) - functional(law - step * (cell - law))) / (2 * step)
+        for cell in np.eye(len(law))
+    ]
 
 
 def centred(values):
@@ -93,11 +124,16 @@ def test_the_table_from_true_regressions(counts, budget, tmle):
         assert allocation.chosen[::8] == pytest.approx(rule, abs=5e-5)
         assert allocation.cuts[0].threshold == pytest.approx(threshold, abs=5e-6)
         assert result.estimate == pytest.approx(expected, abs=5e-7)
-        assert np.sqrt(cell_probabilities() @ centred(result.influence) ** 2) == pytest.approx(spread, abs=5e-6)
+        assert np.sqrt(cell_probabilities() @ centred(result.influence) ** 2) == pytest.approx(
+            spread, abs=5e-6
+        )
 
 
 @pytest.mark.parametrize("versus", REFERENCES)
-@pytest.mark.parametrize(("counts", "budget", "prices"), [*((*key, None) for key in TABLE), (None, 0.3, PRICES), ("treated", 0.4, PRICES)])
+@pytest.mark.parametrize(
+    ("counts", "budget", "prices"),
+    [*((*key, None) for key in TABLE), (None, 0.3, PRICES), ("treated", 0.4, PRICES)],
+)
 def test_influence_function_is_the_programmes_derivative(counts, budget, prices, versus):
     result = true_gain(counts, budget, versus, prices=prices)[1]
 

@@ -20,15 +20,27 @@ def with_covariate(values):
     ("data", "options", "message"),
     [
         (DATA, {"outcome": "yy"}, "no column 'yy'.*Did you mean 'y'"),
-        (DATA.assign(a=DATA.a.map({0: "untrained", 1: "trained"})), {}, "'trained', 'untrained'. Which label means treated"),
+        (
+            DATA.assign(a=DATA.a.map({0: "untrained", 1: "trained"})),
+            {},
+            "'trained', 'untrained'. Which label means treated",
+        ),
         (DATA.assign(z=DATA.z + 1), {}, "holds 1, 2. Which label means encouraged"),
         (DATA.assign(a=DATA.a + 1), {"treated": 3}, "treated=3 is not in"),
         (DATA.assign(a=N % 3), {}, "exactly two values, but holds 0, 1, 2"),
         (DATA.assign(z=1), {}, "exactly two values, but holds 1"),
         (DATA.assign(z=DATA.z.mask(N == 4)), {}, "'z' is missing for 1 of 600 people, first in row 5"),
         (DATA.assign(z=1 * (N < 5)), {}, "5 people have z = 1 and 595"),
-        (DATA.assign(y=DATA.y.mask(N % 5 == 0)), {}, 'missing for 120 of 600 people. Give missing_outcome="weight"'),
-        (DATA.assign(y=DATA.y.mask(DATA.a > DATA.z)), {"missing_outcome": "weight"}, "instrument 0 and treatment 1"),
+        (
+            DATA.assign(y=DATA.y.mask(N % 5 == 0)),
+            {},
+            'missing for 120 of 600 people. Give missing_outcome="weight"',
+        ),
+        (
+            DATA.assign(y=DATA.y.mask(DATA.a > DATA.z)),
+            {"missing_outcome": "weight"},
+            "instrument 0 and treatment 1",
+        ),
         (DATA.assign(y=DATA.y.mask(N == 2, np.inf)), {}, "'y' holds inf in row 3"),
         (DATA.assign(y=3), {}, "'y' is 3 for everyone"),
         (DATA.assign(y=DATA.site), {}, "'y' holds 'east', 'north', 'south'"),
@@ -48,8 +60,16 @@ def with_covariate(values):
         (*with_covariate(np.nan), "'extra' is missing for all 600"),
         (*with_covariate(3 - 2 * DATA.y), "'extra' is a copy of the outcome"),
         (*with_covariate(DATA.z + 0.01 * DATA.x3), "all but decide 'z'"),
-        (DATA.assign(z=DATA.z.mask(DATA.site == "east", 1)), {}, f"All {sum(DATA.site == 'east')} people with site = 'east' have z = 1"),
-        (DATA.assign(c=N % 6, z=1 * (N % 6 == 0)), {"cluster": "c"}, "6 clusters: 1 with z = 1 and 5 with z = 0"),
+        (
+            DATA.assign(z=DATA.z.mask(DATA.site == "east", 1)),
+            {},
+            f"All {sum(DATA.site == 'east')} people with site = 'east' have z = 1",
+        ),
+        (
+            DATA.assign(c=N % 6, z=1 * (N % 6 == 0)),
+            {"cluster": "c"},
+            "6 clusters: 1 with z = 1 and 5 with z = 0",
+        ),
         (DATA.assign(w=N - 1), {"weights": "w"}, "'w' holds -1"),
         (DATA, {"instrument_probability": 1}, "strictly between 0 and 1"),
         (DATA, {"instrument_probability": "x1"}, "column 'x1' holds"),
@@ -143,9 +163,13 @@ def test_a_binary_outcomes_average_effect_stays_within_one():
 
 def test_diagnostics_match_direct_calculations(study, people):
     checks = study.diagnostics()
-    assert [row["share_treated"] for row in checks.take_up.rows()] == pytest.approx(people.groupby("z").a.mean().tolist())
+    assert [row["share_treated"] for row in checks.take_up.rows()] == pytest.approx(
+        people.groupby("z").a.mean().tolist()
+    )
     balance = {row["covariate"]: row for row in checks.balance.rows()}["x2"]
-    assert balance["before_weighting"] == pytest.approx(people.groupby("z").x2.mean().diff()[1] / people.x2.std(ddof=0))
+    assert balance["before_weighting"] == pytest.approx(
+        people.groupby("z").x2.mean().diff()[1] / people.x2.std(ddof=0)
+    )
     assert abs(balance["after_weighting"]) < 0.05
     assert checks.feasible_budgets == pytest.approx((0.2, 0.8), abs=0.025)
     assert sum(row["encouraged"] for row in checks.overlap.rows()) == people.z.sum()
@@ -161,7 +185,11 @@ def test_the_inequalities_expose_a_gross_direct_effect():
 def test_the_complier_set_inverts_the_test_of_a_transformed_outcome():
     data = world(3000, compliance=lambda w: 0.07)
     effect = fit(data, covariates=[]).complier_effect()
-    assert effect.interval[1] - effect.estimate != pytest.approx(effect.estimate - effect.interval[0], rel=0.2)
+    assert effect.interval[1] - effect.estimate != pytest.approx(
+        effect.estimate - effect.interval[0], rel=0.2
+    )
     for end in effect.interval:
         arms = (data.y - end * data.a).groupby(data.z)
-        assert abs(arms.mean().diff()[1]) / np.sqrt((arms.var() / arms.size()).sum()) == pytest.approx(1.96, abs=0.03)
+        assert abs(arms.mean().diff()[1]) / np.sqrt((arms.var() / arms.size()).sum()) == pytest.approx(
+            1.96, abs=0.03
+        )

@@ -34,7 +34,11 @@ def expected():
         (DATA.assign(y=-DATA.y), {"higher_is_better": False}, 1),
         (DATA.assign(w=1000), {"weights": "w"}, 1),
         (pd.concat([DATA.assign(w=1), world(300, 9).assign(w=0)]), {"weights": "w"}, 1),
-        (DATA.assign(a=DATA.a.map({0: "untrained", 1: "trained"}), z=2 - DATA.z), {"treated": "trained", "encouraged": 1}, 1),
+        (
+            DATA.assign(a=DATA.a.map({0: "untrained", 1: "trained"}), z=2 - DATA.z),
+            {"treated": "trained", "encouraged": 1},
+            1,
+        ),
         (DATA.assign(a=DATA.a.map({0: "NO", 1: "Yes"}), z=DATA.z == 1), {}, 1),
     ],
     ids=["rows", "columns", "polars", "times", "plus", "lower", "weights", "zeros", "labels", "words"],
@@ -83,7 +87,13 @@ def test_copying_rows_within_clusters_leaves_every_interval_alone():
     def errors(frame):
         study = fit(frame, cluster="id", outcome_range=(-15, 15))
         treat, encourage = study.treatment_rule(0.3), study.encouragement_rule(0.4)
-        estimates = [study.average_effect(), study.complier_effect(), treat.gain(), encourage.gain("current"), treat.complier_gain()]
+        estimates = [
+            study.average_effect(),
+            study.complier_effect(),
+            treat.gain(),
+            encourage.gain("current"),
+            treat.complier_gain(),
+        ]
         return [
             *(estimate.std_error for estimate in estimates),
             *study.effect_bounds().std_errors,
@@ -107,7 +117,9 @@ def test_known_probabilities_stay_aligned_under_a_shuffled_index():
 
 def test_three_repeats_combine_as_documented():
     def combined(estimates):
-        splits = [Joint(np.array([e]), np.array([[v]])) for e, v in zip(estimates, (3.0, 4.0, 5.0), strict=True)]
+        splits = [
+            Joint(np.array([e]), np.array([[v]])) for e, v in zip(estimates, (3.0, 4.0, 5.0), strict=True)
+        ]
         return [combine(splits).estimates[0], combine(splits).covariance[0, 0]]
 
     assert combined([1.0, 2.0, 3.0]) == pytest.approx([2, 4 - 2 / 3])
@@ -115,6 +127,9 @@ def test_three_repeats_combine_as_documented():
 
 
 def test_automatic_repeats_are_more_where_the_ranking_is_unsure():
-    clear, unsure = (fit(world(1500, effect=effect), repeats="auto").repeats for effect in (lambda w: 6 * w.x1, lambda w: 0.0))
+    clear, unsure = (
+        fit(world(1500, effect=effect), repeats="auto").repeats
+        for effect in (lambda w: 6 * w.x1, lambda w: 0.0)
+    )
     assert clear <= 3
     assert unsure >= 5

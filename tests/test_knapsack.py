@@ -10,9 +10,13 @@ from ivrules.estimation.knapsack import Knapsack
 def test_matches_a_linear_programme(seed):
     rng = np.random.default_rng(seed)
     n = rng.integers(1, 40)
-    benefit, cost = rng.integers(-3, 4, (2, n)) / 2 if seed % 2 else rng.normal(0.3, 1, (2, n))  # ties and zeros
+    benefit, cost = (
+        rng.integers(-3, 4, (2, n)) / 2 if seed % 2 else rng.normal(0.3, 1, (2, n))
+    )  # ties and zeros
     share = rng.dirichlet(np.ones(n))
-    capacity = share @ np.minimum(cost, 0) + rng.choice([0, rng.random()], p=[0.1, 0.9]) * (share @ np.abs(cost))
+    capacity = share @ np.minimum(cost, 0) + rng.choice([0, rng.random()], p=[0.1, 0.9]) * (
+        share @ np.abs(cost)
+    )
     cut = Knapsack(benefit, cost, share * 7).cut(capacity)
     chosen, priority = cut.decide(benefit, cost), cut.priority(benefit, cost)
     best = linprog(-share * benefit, [share * cost], [capacity], bounds=(0, 1))
@@ -41,4 +45,6 @@ def test_slots_are_filled_exactly_and_in_order(seed):
 
 def test_draws_keep_each_persons_probability():
     probability = np.array([0, 0.2, 0.2, 0.7, 0.35, 1])
-    assert np.mean([draw(probability, seed) for seed in range(3000)], axis=0) == pytest.approx(probability, abs=0.03)
+    assert np.mean([draw(probability, seed) for seed in range(3000)], axis=0) == pytest.approx(
+        probability, abs=0.03
+    )

@@ -25,7 +25,9 @@ LIBRARY = dict.fromkeys(BUILT_IN)
 
 def task(target, binary=False, paired=False, companion=None):
     folds = Folds(np.arange(0, N + 1, N // 5))
-    return Task(FEATURES, additive_terms(FEATURES), folds, target, np.ones(N), binary, paired, 0, Threads(), companion)
+    return Task(
+        FEATURES, additive_terms(FEATURES), folds, target, np.ones(N), binary, paired, 0, Threads(), companion
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,10 @@ def test_the_linear_learner_is_least_squares_or_logistic_regression_when_the_sig
 def test_a_folds_ranking_ignores_its_own_targets():
     target, companion = X[0] * (X[1] > 0) + 2 * NOISE, X[0] + X[1] + NOISE[::-1]
     changed = np.where(np.arange(N) < N // 5, 1, 0) * 3 * X[4]
-    before, after = (super_learn(task(target + c, paired=True, companion=companion + c), LIBRARY).held_out for c in (0, changed))
+    before, after = (
+        super_learn(task(target + c, paired=True, companion=companion + c), LIBRARY).held_out
+        for c in (0, changed)
+    )
     assert np.abs(after - before)[:, : N // 5].max() < 0.01
     assert np.abs(after - before)[1, N // 5 : 2 * N // 5].max() > 0.3
 
@@ -86,7 +91,10 @@ def test_stacking_minimises_held_out_error_on_the_simplex():
     [
         LinearRegression(),
         [LogisticRegression(), make_pipeline(StandardScaler(), LinearRegression()), KNeighborsRegressor(50)],
-        {"effect": [RandomForestRegressor(8, min_samples_leaf=60), "linear"], "instrument": LogisticRegression()},
+        {
+            "effect": [RandomForestRegressor(8, min_samples_leaf=60), "linear"],
+            "instrument": LogisticRegression(),
+        },
         ["boosting"],
     ],
 )

@@ -23,7 +23,10 @@ def test_a_treatment_rule_is_nearly_best_and_its_gains_are_true(study):
     assert near(rule.gain(lambda w: w["x1"] < 0), ((chosen - (FRESH.x1 < 0)) * effect).mean())
 
 
-@pytest.mark.parametrize(("counts", "anyway", "cost"), [("treated", 0.2, 0.6), ("encouraged", 0, 1), ("encouraged_and_treated", 0, 0.8)])
+@pytest.mark.parametrize(
+    ("counts", "anyway", "cost"),
+    [("treated", 0.2, 0.6), ("encouraged", 0, 1), ("encouraged_and_treated", 0, 0.8)],
+)
 def test_each_way_to_count_spends_its_budget(study, counts, anyway, cost):
     rule = study.encouragement_rule(0.4, counts=counts)
     chosen = rule.predict(FRESH)
@@ -58,7 +61,11 @@ def test_one_sided_noncompliance_needs_no_option(side):
         data = data.assign(z=1 - data.z, a=1 - data.a)
     study = fit(data)
     assert near(study.average_effect(), 0.5 if side == "no one unencouraged" else -0.5)
-    assert {"regression": f"treatment, Z={int(side == 'all encouraged')}", "learner": "mean", "weight": 1} in study.learner_weights().rows()
+    assert {
+        "regression": f"treatment, Z={int(side == 'all encouraged')}",
+        "learner": "mean",
+        "weight": 1,
+    } in study.learner_weights().rows()
 
 
 @pytest.mark.parametrize("backwards", [lambda w: w.x1 < 9, lambda w: w.site == "north", lambda w: w.x3 > 0])

@@ -99,7 +99,9 @@ def test_a_users_ranking_learner_is_refused_and_the_old_file_kept(tmp_path):
 def test_value_labels_are_read_for_new_people_as_for_the_study(tmp_path):
     codes = {"north": 1, "south": 2, "east": 3}
     labels = {"site": {code: name for name, code in codes.items()}}
-    pyreadstat.write_dta(DATA.assign(site=DATA.site.map(codes)), str(tmp_path / "study.dta"), variable_value_labels=labels)
+    pyreadstat.write_dta(
+        DATA.assign(site=DATA.site.map(codes)), str(tmp_path / "study.dta"), variable_value_labels=labels
+    )
     rule = fit(tmp_path / "study.dta").treatment_rule(0.25)
     assert (rule.priority(tmp_path / "study.dta") == rule.priority(DATA)).all()
 
@@ -107,12 +109,16 @@ def test_value_labels_are_read_for_new_people_as_for_the_study(tmp_path):
 @pytest.mark.parametrize(("budget", "depth"), [(0.25, 1), (0.25, 2), (0.35, 3), (None, 4)])
 def test_a_tree_as_printed_is_the_tree(fitted, budget, depth):
     rule = fitted.treatment_rule(budget, max_depth=depth)
-    people = pd.concat([FRESH, FRESH.head(3000).round(1), FRESH.head(50).assign(site="west")], ignore_index=True)
+    people = pd.concat(
+        [FRESH, FRESH.head(3000).round(1), FRESH.head(50).assign(site="west")], ignore_index=True
+    )
     printed = np.full(len(people), np.nan)
     for leaf in rule.leaves().rows():
         assert leaf["who"] in str(rule)
         query = leaf["who"].replace("{", "[").replace("}", "]").replace("or missing", "or x3 != x3")
-        inside = people.eval(query.replace("x3 is missing", "x3 != x3").replace("x3 is not missing", "x3 == x3"))
+        inside = people.eval(
+            query.replace("x3 is missing", "x3 != x3").replace("x3 is not missing", "x3 == x3")
+        )
         assert np.isnan(printed[inside]).all()
         printed[inside] = leaf["probability"]
     assert (printed == rule.predict(people)).all()

@@ -26,8 +26,12 @@ def test_a_treatment_rule_follows_the_slides_steps(fitted):
     def uptake(arm, step):
         return expit(logit(fits.uptake(arm)) + step * h(arm) * fits.effect)
 
-    first = np.polyfit(np.r_[h(z), -h(z)], np.r_[(r := records.outcome - fits.outcome(z)), -r], 1, w=np.tile(weight**0.5, 2))[0]
-    second = brentq(lambda e: weight @ (h(z) * fits.effect * (records.treatment - uptake(z, e))), -1, 1, xtol=1e-14)
+    first = np.polyfit(
+        np.r_[h(z), -h(z)], np.r_[(r := records.outcome - fits.outcome(z)), -r], 1, w=np.tile(weight**0.5, 2)
+    )[0]
+    second = brentq(
+        lambda e: weight @ (h(z) * fits.effect * (records.treatment - uptake(z, e))), -1, 1, xtol=1e-14
+    )
     expected = (fits.encouragement_effect + first * (h(1) - h(0))) / (uptake(1, second) - uptake(0, second))
     result = targeting.target_treatment(records, fits, contrast)
     assert result.benefit == pytest.approx(expected, abs=1e-6)
@@ -38,14 +42,18 @@ def test_a_treatment_rule_follows_the_slides_steps(fitted):
 def test_an_encouragement_rule_solves_its_equations(fitted, counts):
     allocation = fitted.encouragement_rule(0.3, counts=counts).origin.evaluation.allocations[0]
     ranking, split = allocation.ranking, allocation.ranking.split
-    assert split.records.mean(ranking.anyway_score + allocation.chosen * ranking.cost_score) == pytest.approx(0.3, abs=1e-9)
+    assert split.records.mean(ranking.anyway_score + allocation.chosen * ranking.cost_score) == pytest.approx(
+        0.3, abs=1e-9
+    )
     result = targeting.target_encouragement(split.records, split.nuisances, allocation.chosen - 0.5)
     assert result.unsolved == pytest.approx(0, abs=1e-12)
 
 
 def test_current_practice_is_fluctuated_until_its_term_vanishes(fitted):
     records, fits = fitted.fitted.splits[0].records, fitted.fitted.splits[0].nuisances
-    practice = targeting.target_reference(records.weight, records.treatment, fits.treatment_probability, fits.effect)
+    practice = targeting.target_reference(
+        records.weight, records.treatment, fits.treatment_probability, fits.effect
+    )
     assert abs(records.mean(fits.effect * (records.treatment - fits.treatment_probability))) > 1e-5
     assert records.mean(fits.effect * (records.treatment - practice)) == pytest.approx(0, abs=1e-8)
 

@@ -30,7 +30,9 @@ def cell_probabilities():
 
 def four_groups(n=100_000):
     rows = np.repeat(CELLS, np.round(n * cell_probabilities()).astype(int), axis=0)
-    return pd.DataFrame(rows, columns=["group", "z", "a", "y"]).assign(group=lambda f: "g" + f.group.astype(str))
+    return pd.DataFrame(rows, columns=["group", "z", "a", "y"]).assign(
+        group=lambda f: "g" + f.group.astype(str)
+    )
 
 
 def world(n, seed=0, effect=lambda w: 0.5 + 1.5 * w.x1, without=0.2, compliance=lambda w: 0.6, noise=1.0):

@@ -15,7 +15,8 @@ from ivrules.learners.features import learn_basis
 from ivrules.learners.terms import additive_terms
 from ivrules.options import check_count
 from ivrules.parallel import Threads, pool, worker_count
-from ivrules.results.diagnostics import clipping, warnings_for
+from ivrules.results.cautions import warnings_for
+from ivrules.results.diagnostics import clipping
 from ivrules.study import Study
 from ivrules.tables.roles import Roles
 from ivrules.tables.sample import Sample, read_sample
@@ -132,7 +133,7 @@ def _refuse_no_overlap(sample: Sample, fitted: CrossFit) -> None:
     extreme, rows = clipping(fitted)["instrument probability"], len(sample.order)
     if extreme > rows / 2:
         raise IVRulesError(
-            f"The covariates all but decide '{sample.roles.instrument or sample.roles.treatment}' for {extreme:,} of "
-            f"{rows:,} people, so the arms can't be compared. Leave out any covariate that was set after it or "
-            "from it, or keep only people who could have been in either arm."
+            f"The covariates all but decide '{sample.roles.instrument or sample.roles.treatment}' for "
+            f"{extreme:,} of {rows:,} people, so the arms can't be compared. Leave out any covariate that "
+            "was set after it or from it, or keep only people who could have been in either arm."
         )

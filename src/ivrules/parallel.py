@@ -65,7 +65,9 @@ class Pool:
     count: int
     backend: str
 
-    def stream(self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]], ordered: bool = True) -> Iterator[Result]:
+    def stream(
+        self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]], ordered: bool = True
+    ) -> Iterator[Result]:
         cluster = self.backend == "dask"
         with joblib.parallel_config(backend=self.backend):
             order = "generator" if ordered else "generator_unordered"

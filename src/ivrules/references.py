@@ -22,17 +22,18 @@ def reference(versus: Versus, rows: int, covariates: Callable[[], Any]) -> tuple
         return np.full(rows, float(versus)), f"a chance of {float(versus):g} for all"
     if not callable(versus):
         raise IVRulesError(
-            f"versus is {versus!r:.60}. Give one of {', '.join(map(repr, NAMED))}, a probability, or a function "
-            "from a frame of covariates to probabilities. For what happens today, use 'current': the observed "
-            "treatment itself is not a valid reference."
+            f"versus is {versus!r:.60}. Give one of {', '.join(map(repr, NAMED))}, a probability, or a "
+            "function from a frame of covariates to probabilities. For what happens today, use 'current': "
+            "the observed treatment itself is not a valid reference."
         )
     people = covariates()
     try:
         chance = np.asarray(versus(people), dtype=float)
     except Exception as error:
         raise IVRulesError(
-            f"The versus function failed: {error!r:.200}. It gets a {type(people).__module__.split('.')[0]} frame "
-            f"of the covariates only ({', '.join(people.columns):.200}), and must return a probability for each row."
+            f"The versus function failed: {error!r:.200}. It gets a {type(people).__module__.split('.')[0]} "
+            f"frame of the covariates only ({', '.join(people.columns):.200}), and must return a "
+            "probability for each row."
         ) from error
     if chance.shape not in ((), (rows,), (rows, 1)):
         raise IVRulesError(

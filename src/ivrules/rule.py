@@ -19,6 +19,7 @@ from ivrules.options import check_count, is_tmle
 from ivrules.policy import Policy
 from ivrules.references import Versus, reference
 from ivrules.results import estimates, reasons
+from ivrules.results.cautions import warnings_about
 from ivrules.results.curve import Curve, curve
 from ivrules.results.display import Result, Row, number
 from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
@@ -81,9 +82,11 @@ class Rule(Result):
         chance, share = self.policy.cut.decide(benefit, cost), self.share_chosen
         if len(chance) and abs(chance.mean() - share) > 0.02 + 3 * np.sqrt(share * (1 - share) / len(chance)):
             limit = "no budget" if self.budget is None else f"a budget of {self.budget:g}"
-            _warn(
-                f"The rule chooses a share of {chance.mean():.3f} of these people, against {share:.3f} in the study "
-                f"under {limit}: they differ from the study's. Give slots to cap the number."
+            warnings.warn(
+                f"The rule chooses a share of {chance.mean():.3f} of these people, against {share:.3f} in "
+                f"the study under {limit}: they differ from the study's. Give slots to cap the number.",
+                IVRulesWarning,
+                stacklevel=2,
             )
         return draw(chance, seed).astype(int)
 
@@ -95,25 +98,8 @@ class Rule(Result):
     def _appraise(self, people: Any) -> Spend:
         table = read_table(people, **self.policy.reading())
         spend = self.policy.appraise(table)
-        counts = {name: int(flags.sum()) for name, flags in self.policy.unfamiliar(table).items()}
-        for covariate in self.policy.used.values():
-            count, name = counts[covariate.name], covariate.name
-            gaps = table[name].null_count() if covariate.fill is not None else 0
-            if covariate.levels and count:
-                _warn(
-                    f"{count:,} people have a level of '{name}' that was rare or absent in the study, and are scored as its pooled level.",
-                    4,
-                )
-            if gaps:
-                _warn(
-                    f"{gaps:,} people lack '{name}', which no one in the study did, and are scored at its median, {covariate.fill:g}.",
-                    4,
-                )
-            if not covariate.levels and count - gaps > 0.01 * table.height:
-                _warn(
-                    f"{count - gaps:,} people have '{name}' outside the study's range, and are scored as at its edge.",
-                    4,
-                )
+        for message in warnings_about(table, self.policy):
+            warnings.warn(message, IVRulesWarning, stacklevel=3)
         return spend
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -288,13 +274,9 @@ class Rule(Result):
         self.origin.study.need_instrument(what)
         if self.policy.problem.encourages:
             raise IVRulesError(
-                f"{what} is for treatment rules. An encouragement rule's gain needs only that the instrument is "
-                "as good as random: use gain."
+                f"{what} is for treatment rules. An encouragement rule's gain needs only that the "
+                "instrument is as good as random: use gain."
             )
-
-
-def _warn(message: str, stacklevel: int = 3) -> None:
-    warnings.warn(message, IVRulesWarning, stacklevel=stacklevel)
 
 
 def load(path: str | os.PathLike[str]) -> Rule:

@@ -32,9 +32,9 @@ def save(policy: Policy, path: str | os.PathLike[str]) -> None:
     for model in policy.models.values():
         for _, estimator in model.estimators:
             raise IVRulesError(
-                f"This rule ranks people with your {type(estimator).__name__}, which could be stored only as "
-                "a pickle, and a pickle runs code when it is loaded. Fit again with built-in learners for the "
-                "'effect' regression (yours can serve the others), or save a tree with max_depth."
+                f"This rule ranks people with your {type(estimator).__name__}, which could be stored only "
+                "as a pickle, and a pickle runs code when it is loaded. Fit again with built-in learners "
+                "for the 'effect' regression (yours can serve the others), or save a tree with max_depth."
             )
     rule = asdict(replace(policy, models={}, tree=None))
     rule["basis"]["edges"] = [edges.tolist() for edges in policy.basis.edges]
@@ -65,7 +65,8 @@ def load(path: str | os.PathLike[str]) -> Policy:
     version = document.get("version")
     if isinstance(version, int) and version > VERSION:
         raise IVRulesError(
-            f"{path} has format version {version}, newer than this ivrules reads ({VERSION}). Upgrade ivrules."
+            f"{path} has format version {version}, newer than this ivrules reads ({VERSION}). Upgrade "
+            "ivrules."
         )
     if version != VERSION or document.get("sha256") != _checksum(document.get("rule")):
         raise IVRulesError(f"{path} is damaged: its checksum or version does not match its contents. {again}")
@@ -114,7 +115,7 @@ def _node(stored: dict[str, Any]) -> Node:
 
 def _policy(rule: dict[str, Any]) -> Policy:
     basis = rule["basis"]
-    built = {
+    built: dict[str, Any] = {
         "problem": Problem(**rule["problem"]),
         "covariates": tuple(
             Covariate(**each | {"levels": tuple(each["levels"])}) for each in rule["covariates"]

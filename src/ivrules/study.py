@@ -16,6 +16,7 @@ from ivrules.estimation.problems import BENEFITS, COUNTS, Problem
 from ivrules.options import check_choice, check_count, is_tmle
 from ivrules.policy import Policy, prices
 from ivrules.results import diagnostics, estimates
+from ivrules.results.cautions import dead_instrument
 from ivrules.results.diagnostics import Diagnostics
 from ivrules.results.display import Result, Row, number
 from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
@@ -139,7 +140,10 @@ class Study(Result):
     def sections(self) -> list[str | Sequence[Row]]:
         roles, about = self.sample.roles, self.to_dict()
         clusters = f" in {about['clusters']:,} clusters" if roles.cluster else ""
-        size = f"{about['people']:,} people{clusters}, {len(roles.covariates)} covariates, {self.fitted.plan.folds} folds × {self.repeats}"
+        size = (
+            f"{about['people']:,} people{clusters}; covariates: {len(roles.covariates)}; "
+            f"folds: {self.fitted.plan.folds}; repeats: {self.repeats}"
+        )
         strength = (
             f"Strength of '{roles.instrument}': first-stage F = {number(self.fitted.strength.f_statistic)}"
         )
@@ -169,9 +173,10 @@ class Study(Result):
     def need_live_instrument(self, what: str) -> None:
         if not self.fitted.strength.alive:
             raise IVRulesError(
-                f"{what} can't be estimated. {diagnostics.dead_instrument(self.sample, self.fitted)} You can still "
-                'learn whom to encourage, with encouragement_rule(counts="encouraged") (--encourage BUDGET --counts '
-                "encouraged), and see what the data allow with complier_effect() and effect_bounds()."
+                f"{what} can't be estimated. {dead_instrument(self.sample, self.fitted)} You can still "
+                'learn whom to encourage, with encouragement_rule(counts="encouraged") (--encourage BUDGET '
+                "--counts encouraged), and see what the data allow with complier_effect() and "
+                "effect_bounds()."
             )
 
     def outcome_span(self) -> float:
@@ -180,8 +185,8 @@ class Study(Result):
         scale = self.sample.scale
         if scale.limits is None:
             raise IVRulesError(
-                f"Bounds need an outcome with known limits, and '{self.sample.roles.outcome}' is not binary. Fit "
-                "again with outcome_range=(lowest, highest) (--outcome-range LOW HIGH)."
+                f"Bounds need an outcome with known limits, and '{self.sample.roles.outcome}' is not "
+                "binary. Fit again with outcome_range=(lowest, highest) (--outcome-range LOW HIGH)."
             )
         return scale.unit * (scale.limits[1] - scale.limits[0])
 
@@ -190,9 +195,10 @@ class Study(Result):
         if evaluation.problem.counts == "treated" and limit < (least := evaluation.feasible[0]) - 1e-12:
             what = "of people end up treated" if evaluation.price is None else "per person is spent"
             raise IVRulesError(
-                f"A budget of {budget:g} can't be met: whoever is encouraged, at least {number(least)} {what}. That is "
-                'the least feasible budget. Raise the budget, or count differently: counts="encouraged" limits the '
-                'offers, and counts="encouraged_and_treated" the offers taken up (--counts on the command line).'
+                f"A budget of {budget:g} can't be met: whoever is encouraged, at least {number(least)} "
+                f"{what}. That is the least feasible budget. Raise the budget, or count differently: "
+                'counts="encouraged" limits the offers, and counts="encouraged_and_treated" the offers '
+                "taken up (--counts on the command line)."
             )
         return limit
 
@@ -200,8 +206,9 @@ class Study(Result):
         sample, fitted = self.sample, self.fitted
         if cost is not None and cost not in sample.roles.decide_on:
             raise IVRulesError(
-                f"cost is {cost!r}, which is not a covariate that the rule may use."
-                f"{nearest_name(str(cost), sample.roles.decide_on)} Name it in covariates, and in decide_on if you give that."
+                f"cost is {cost!r}, which is not a covariate that the rule may "
+                f"use.{nearest_name(str(cost), sample.roles.decide_on)} Name it in covariates, and in "
+                "decide_on if you give that."
             )
         covariates = tuple(each for each in sample.covariates if each.name in sample.roles.decide_on)
         price = None if cost is None else prices(sample.people[cost])
@@ -244,7 +251,7 @@ def _limit(budget: float | None, priced: bool) -> float:
         raise IVRulesError(f"budget is {budget!r}. Give a number of 0 or more, or None for no limit.")
     if budget > 1 and not priced:
         raise IVRulesError(
-            f"budget is {budget:g}, but a share of people from 0 to 1 is expected, such as 0.25. For money, name a "
-            "cost column; for a number of places, use assign(slots=...)."
+            f"budget is {budget:g}, but a share of people from 0 to 1 is expected, such as 0.25. For money, "
+            "name a cost column; for a number of places, use assign(slots=...)."
         )
     return np.inf if budget == 1 and not priced else float(budget)

@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("design", nargs="?", metavar="DESIGN", help="a name, or your own as FILE.py:NAME; leave out to list them")
+    add(
+        "design",
+        nargs="?",
+        metavar="DESIGN",
+        help="a name, or your own as FILE.py:NAME; leave out to list them",
+    )
     add("--n", type=int, nargs="+", default=[1000], help="the sizes of sample (default: 1000)")
     add("--replicates", type=int, default=200, help="samples of each size (default: 200)")
     budgets: dict[str, Any] = {"type": arguments.budget, "nargs": "+", "default": [], "metavar": "BUDGET"}
@@ -28,7 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encourage", **budgets, help="encouragement rules to try")
     add("--counts", choices=COUNTS, help="with --encourage: whom the budget pays for")
     add("--max-depth", type=int, metavar="DEPTH", help="with --treat or --encourage: make the rules trees")
-    add("--versus", type=arguments.names, default=["random", "nobody", "current"], metavar="A,B", help="the references")
+    add(
+        "--versus",
+        type=arguments.names,
+        default=["random", "nobody", "current"],
+        metavar="A,B",
+        help="the references",
+    )
     add("--no-instrument", action="store_true", help="analyse as if nothing unmeasured confounded")
     add("--repeats", type=arguments.count_or_auto, default="auto", help="splits in each fit (default: auto)")
     add("--level", type=arguments.level, default=0.95, help="of the intervals (default: 0.95)")
@@ -41,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=folder_path,
         default="ivrules-simulation",
         metavar="DIR",
-        help="for the table, the plot and the replicates from which a stopped run resumes (default: %(default)s)",
+        help="for the table, the plot, and what a stopped run resumes from (default: %(default)s)",
     )
     add("--json", action="store_true", help="print JSON in place of the tables")
 
@@ -53,6 +64,7 @@ def run(args: argparse.Namespace) -> None:
         print("\n".join(f"{name:22}{design.about}" for name, design in DESIGNS.items()))
         return
     rules = _rules(args)
+    confounded: dict[str, Any] = {"instrument": None} if args.no_instrument else {}
     check_writable(args.out)
     with progress_bar("Simulating") as progress:
         result = ivrules.simulate(
@@ -62,8 +74,11 @@ def run(args: argparse.Namespace) -> None:
             rules=rules or None,
             checkpoint=args.out,
             progress=progress,
-            **{name: getattr(args, name) for name in ("versus", "level", "estimator", "seed", "n_jobs", "scheduler", "repeats")},
-            **({"instrument": None} if args.no_instrument else {}),
+            **{
+                name: getattr(args, name)
+                for name in ("versus", "level", "estimator", "seed", "n_jobs", "scheduler", "repeats")
+            },
+            **confounded,
         )
     _write(result, args)
     print(json.dumps(result.to_dict(), indent=2) if args.json else result)
@@ -73,10 +88,14 @@ def _rules(args: argparse.Namespace) -> list[dict[str, Any]]:
     if args.counts and not args.encourage:
         raise IVRulesError("--counts applies to encouragement rules. Give --encourage BUDGET with it.")
     if args.max_depth is not None and not (args.treat or args.encourage):
-        raise IVRulesError("--max-depth applies to the rules that you name. Give --treat or --encourage with it.")
+        raise IVRulesError(
+            "--max-depth applies to the rules that you name. Give --treat or --encourage with it."
+        )
     tree = {} if args.max_depth is None else {"max_depth": args.max_depth}
     counts = {"counts": args.counts} if args.counts else {}
-    return [{"treat": b} | tree for b in args.treat] + [{"encourage": b} | counts | tree for b in args.encourage]
+    return [{"treat": b} | tree for b in args.treat] + [
+        {"encourage": b} | counts | tree for b in args.encourage
+    ]
 
 
 def _design(text: str) -> "str | Design":
@@ -88,9 +107,13 @@ def _design(text: str) -> "str | Design":
     try:
         design = runpy.run_path(path).get(name)
     except Exception as error:
-        raise IVRulesError(f"Could not run {path}: {error!r}. Give a Python file that defines your design.") from error
+        raise IVRulesError(
+            f"Could not run {path}: {error!r}. Give a Python file that defines your design."
+        ) from error
     if not isinstance(design, ivrules.Design):
-        raise IVRulesError(f"{path} defines no ivrules.Design named '{name}'. Check the name after the colon.")
+        raise IVRulesError(
+            f"{path} defines no ivrules.Design named '{name}'. Check the name after the colon."
+        )
     return design
 
 
@@ -99,7 +122,10 @@ def _write(result: "Simulation", args: argparse.Namespace) -> None:
 
     picture = io.BytesIO()
     result.plot().savefig(picture, format="png", dpi=110)
-    files = {"simulation.csv": result.to_frame().fill_nan(None).write_csv().encode(), "simulation.png": picture.getvalue()}
+    files = {
+        "simulation.csv": result.to_frame().fill_nan(None).write_csv().encode(),
+        "simulation.png": picture.getvalue(),
+    }
     for name, content in files.items():
         with atomic_path(args.out / name) as temporary:
             temporary.write_bytes(content)

@@ -152,7 +152,7 @@ class Evaluation:
         return self._estimate(versus, parts)
 
     def sensitivity(self, versus: Reference) -> Joint:
-        """The gain, then its bias per unit of a direct effect and of a gap: uniform, then least favourable."""
+        """The gain; its bias per unit of a direct effect and of a gap; the same at their least favourable."""
 
         def values(i: int) -> list[Value]:
             biases = [

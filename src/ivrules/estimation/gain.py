@@ -101,7 +101,7 @@ def lottery_share(chosen: np.ndarray, cost: np.ndarray, weight: np.ndarray) -> f
 
 
 def _lottery(allocation: Allocation, tmle: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's chance in the lottery that spends what their fold spends; and which folds' is unclipped."""
+    """Each person's chance in the lottery that spends what their fold does; by fold, if it is unclipped."""
     ranking, chosen = allocation.ranking, allocation.chosen
     folds, records = ranking.split.folds, ranking.split.records
     share = np.array([lottery_share(chosen[f], ranking.cost[f], records.weight[f]) for f in folds])

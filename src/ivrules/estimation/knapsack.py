@@ -33,7 +33,8 @@ class Cut:
 
     def priority(self, benefit: np.ndarray, cost: np.ndarray) -> np.ndarray:
         """Computed from the ratio, so that it is exactly zero where `decide` sees a tie."""
-        return np.where(cost == 0, benefit, (_ratio(benefit, cost) - self.threshold) * cost)
+        above = _ratio(benefit, cost) - self.threshold
+        return np.where(cost == 0, benefit, (np.minimum(above, 0) if self.closed else above) * cost)
 
 
 class Knapsack:

@@ -9,7 +9,8 @@ from ivrules.learners.super_learner import BUILT_IN, Library
 from ivrules.tables.read import nearest_name
 
 DEFAULTS: dict[str, Library] = {
-    regression: dict.fromkeys(BUILT_IN) for regression in ("instrument", "treatment", "outcome", "observed", "effect")
+    regression: dict.fromkeys(BUILT_IN)
+    for regression in ("instrument", "treatment", "outcome", "observed", "effect")
 }
 
 

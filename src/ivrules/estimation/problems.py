@@ -51,7 +51,10 @@ class Counting:
 COUNTS = {
     "treated": Counting(
         lambda known, guard: guard(known["compliance"]),
-        lambda *data: (scores.compliance_score(*data), scores.uptake_score(*data, 0)),
+        lambda records, nuisances: (
+            scores.compliance_score(records, nuisances),
+            scores.uptake_score(records, nuisances, 0),
+        ),
     ),
     "encouraged": Counting(
         lambda known, guard: 1.0,

@@ -48,7 +48,7 @@ def fit_effect(
     regressions: Regressions,
     binary: bool,
 ) -> Regression:
-    """Regress a pseudo-outcome whose weighted mean given W is Δ. Removing a pooled effect only lowers noise."""
+    """Regress a pseudo-outcome whose weighted mean given W is Δ. Removing a pooled effect lowers noise."""
     lever = first.instrument_residual * compliance
     moments = mean_of(records, lever * first.outcome_residual, lever * first.treatment_residual)
     (outcome, treatment), doubt = moments.estimates, moments.covariance[1, 1]
@@ -86,7 +86,7 @@ def fit_on_subset(
 def _precision(
     records: Records, residual: np.ndarray, inputs: Inputs, regressions: Regressions
 ) -> np.ndarray | float:
-    """People whose outcomes scatter less tell more. Not for binary outcomes, whose effects lie in the scatter."""
+    """People whose outcomes scatter less tell more. Not for binary ones, whose effects lie in the scatter."""
     size = np.abs(residual)
     if not size.any():
         return 1.0

@@ -75,8 +75,8 @@ def grow(
     enough = LEAST_IMPROVEMENT * _impurity(stakes[:, ::stride].sum(axis=1))
 
     def build(rows: np.ndarray, depth: int) -> Node:
-        means = (float(np.average(part[rows], weights=weight[rows])) for part in spend)
-        leaf = Node(*means, share=float(weight[rows].sum() / weight.sum()))  # type: ignore[misc]
+        means = [float(np.average(part[rows], weights=weight[rows])) for part in spend]
+        leaf = Node(means[0], means[1], float(weight[rows].sum() / weight.sum()))
         some = rows[rows % stride == 0]
         if not depth or not enough or not len(values):
             return leaf

@@ -28,7 +28,7 @@ class Joint:
 
     @property
     def std_errors(self) -> np.ndarray:
-        return np.sqrt(np.diag(self.covariance))
+        return np.sqrt(np.maximum(np.diag(self.covariance), 0))
 
     def scaled(self, factor: float | np.ndarray) -> "Joint":
         return Joint(self.estimates * factor, self.covariance * np.outer(factor, factor))
@@ -45,7 +45,9 @@ def covariance_of_means(values: np.ndarray, weight: np.ndarray, cluster: np.ndar
 
 
 def joint(records: Records, parts: Sequence[Linearised]) -> Joint:
-    covariance = covariance_of_means(np.array([part.influence for part in parts]), records.weight, records.cluster)
+    covariance = covariance_of_means(
+        np.array([part.influence for part in parts]), records.weight, records.cluster
+    )
     variances = []
     for usual, part in zip(np.diag(covariance), parts, strict=True):
         added = max(part.between_folds, _floor(usual, part.instability))

@@ -41,8 +41,10 @@ def fit_boosting(task: Task, linear: LinearFits) -> Candidate | None:
     errors, worthwhile = _errors(task, held_out), 0 if alone else WORTHWHILE / np.sqrt(task.features.rows)
     if not alone:
         forest.advance(models[0], CHECKPOINTS[0])
-        tried = task.model_of.T == models[0]
-        if _errors(task, predictions())[tried].sum() >= errors[tried].sum() * (1 - worthwhile * CHECKPOINTS[0]):
+        tried = models[0] == task.model_of.T
+        if _errors(task, predictions())[tried].sum() >= errors[tried].sum() * (
+            1 - worthwhile * CHECKPOINTS[0]
+        ):
             return None
 
     tuned, best = held_out.copy() if task.paired else None, _elsewhere(task, errors)

@@ -59,7 +59,11 @@ def fit_linear(task: Task, names: Collection[str]) -> LinearFits:
         additive.append((fits["additive"], included))
     if "interactions" in names:
         fits["interactions"] = fits["additive"]
-    if "interactions" in names and terms.covariates > 1 and (screened := _screen_products(task, targets, additive)):
+    if (
+        "interactions" in names
+        and terms.covariates > 1
+        and (screened := _screen_products(task, targets, additive))
+    ):
         products, tried = screened
         allowed = np.column_stack([nothing + 1, tried])
         terms, included = terms.with_products(products), 0 * allowed

@@ -11,7 +11,7 @@ from ivrules.estimation.crossfit import CrossFit
 from ivrules.estimation.intervals import Span, critical_value, upper_tail
 from ivrules.estimation.split import Split
 from ivrules.estimation.variance import Joint, combine, mean_of
-from ivrules.results.display import Result, Row, number
+from ivrules.results.display import Result, Row
 from ivrules.results.estimates import Table, estimates
 from ivrules.results.people import compare, traits
 from ivrules.tables.sample import Sample
@@ -28,7 +28,10 @@ UNTESTABLE = (
     "One person's treatment does not change another's outcome.",
     "The people to whom the rule is applied are like the study's people with the same covariates.",
 )
-NO_INSTRUMENT = "There is no instrument: among people with the same covariates, treatment is taken to be as good as random."
+NO_INSTRUMENT = (
+    "There is no instrument: among people with the same covariates, treatment is taken to be as good as "
+    "random."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -220,38 +223,3 @@ def inequalities(sample: Sample, fit: CrossFit) -> tuple[Table, float]:
     return Table(
         "Instrumental inequalities: a valid instrument keeps each sum at or below 1", tuple(rows)
     ), p_value
-
-
-def warnings_for(sample: Sample, fit: CrossFit) -> list[str]:
-    """What anyone should know before reading an estimate."""
-    found, name, rows = [], sample.roles.instrument, len(sample.order)
-    if name and not fit.strength.alive:
-        found.append(dead_instrument(sample, fit))
-    elif name and fit.strength.f_statistic < 20 and fit.guard.sign:
-        found.append(
-            f"The instrument '{name}' is weak (F = {number(fit.strength.f_statistic)}), so intervals are wide."
-        )
-    if name and fit.strength.alive and fit.guard.sign <= 0:
-        who = "overall" if fit.guard.sign else "for some people and raises it for others"
-        found.append(f"The instrument '{name}' lowers take-up {who}. The estimates allow for that.")
-    for what, count in clipping(fit).items():
-        if count > (0.1 if what == "compliance" else 0.02) * rows and fit.strength.alive:
-            found.append(
-                f"The estimated {what} is extreme for {count:,} of {rows:,} people and was clipped. What is said "
-                "of them leans on people like them."
-            )
-    if name and (p_value := inequalities(sample, fit)[1]) < 0.01:
-        found.append(
-            f"The data contradict '{name}' being a valid instrument (instrumental inequalities, p = "
-            f"{number(p_value)}). Do not rely on treatment rules or bounds."
-        )
-    return found
-
-
-def dead_instrument(sample: Sample, fit: CrossFit) -> str:
-    without, given = (row["share_treated"] for row in take_up(sample).entries)
-    return (
-        f"The instrument '{sample.roles.instrument}' is too weak: take-up is {without:.3f} without it and "
-        f"{given:.3f} with it (adjusted F = {number(fit.strength.f_statistic)}), and that it moves no one can't be "
-        f"rejected at the 1% level (p = {number(fit.strength.p_value)})."
-    )

@@ -45,7 +45,8 @@ def text_table(rows: Sequence[Row]) -> str:
 def html_table(rows: Sequence[Row]) -> str:
     head = "".join(f"<th>{html.escape(name.replace('_', ' '))}</th>" for name in (rows[0] if rows else ()))
     body = ("".join(f"<td>{html.escape(cell(value))}</td>" for value in row.values()) for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(f'<tr>{row}</tr>' for row in body)}</tbody></table>"
+    lines = "".join(f"<tr>{row}</tr>" for row in body)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{lines}</tbody></table>"
 
 
 def plain(value: Any) -> Any:

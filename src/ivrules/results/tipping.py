@@ -72,9 +72,9 @@ class TippingPoints(Result):
         if direct.gain <= 0:
             return f"The estimated gain over {self.versus} is not positive, so there is nothing to erase."
         text = (
-            f"To erase the gain over {self.versus}, the instrument would have to move {self.outcome} directly by "
-            f"at least {number(direct.erases_gain)}, or compliers' effects would have to differ from other "
-            f"people's by at least {number(gap.erases_gain)}. "
+            f"To erase the gain over {self.versus}, the instrument would have to move {self.outcome} "
+            f"directly by at least {number(direct.erases_gain)}, or compliers' effects would have to differ "
+            f"from other people's by at least {number(gap.erases_gain)}. "
         )
         if direct.erases_lower_bound == 0:
             return text + "Its lower bound is not above zero even with no violation."

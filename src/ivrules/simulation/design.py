@@ -1,11 +1,15 @@
 """A simulated world whose truths can be computed."""
 
+import io
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import polars as pl
+import scipy.special
 
 from ivrules.errors import IVRulesError
 
@@ -83,6 +87,11 @@ class Design:
             encouragement_effect=((given - without) * effect).mean(axis=0),
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers receive a design whole, since they can't import a user's script."""
+        _DesignPickler(parts := io.BytesIO()).dump(vars(self))
+        return _unpack, (parts.getvalue(),)
+
     def _probability(self, role: str, values: Any) -> Any:
         low, high = np.min(values), np.max(values)
         if not (low >= 0 and high <= 1):
@@ -92,3 +101,15 @@ class Design:
                 + (", or give `noise` for a continuous outcome." if role == "outcome" else ".")
             )
         return values
+
+
+class _DesignPickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """SciPy's functions, such as expit, name no module, so pickle would credit them to the script."""
+        if isinstance(value, np.ufunc) and getattr(scipy.special, value.__name__, None) is value:
+            return pkgutil.resolve_name, (f"scipy.special:{value.__name__}",)
+        return super().reducer_override(value)
+
+
+def _unpack(parts: bytes) -> Design:
+    return Design(**cloudpickle.loads(parts))

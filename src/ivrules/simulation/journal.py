@@ -36,12 +36,21 @@ class Journal:
             with self._path.open("a", encoding="ascii") as file:
                 file.write(text)
         except OSError as error:
-            raise IVRulesError(f"Could not write {self._path}: {error.strerror}. Give a writable folder.") from error
+            raise IVRulesError(
+                f"Could not write {self._path}: {error.strerror}. Give a writable folder."
+            ) from error
 
 
 def _fingerprint(setup: Setup) -> str:
     """The design counts by what it draws, so editing a user's design starts a new journal."""
     population = setup.design.population(500)
     drawn = setup.design.sample(500).write_csv(), population.effect.tolist(), population.compliance.tolist()
-    asked = setup.rules, setup.versus, setup.level, setup.estimator, setup.seed, sorted(setup.fit_options.items())
+    asked = (
+        setup.rules,
+        setup.versus,
+        setup.level,
+        setup.estimator,
+        setup.seed,
+        sorted(setup.fit_options.items()),
+    )
     return hashlib.sha256(repr((drawn, asked, version("ivrules"))).encode()).hexdigest()[:16]

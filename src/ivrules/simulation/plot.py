@@ -22,7 +22,9 @@ def plot_simulation(simulation: Simulation) -> Figure:
             shift = 0.22 * (i - (len(measures) - 1) / 2)
             axis.errorbar(values, places + shift, xerr=1.96 * errors, fmt="osD"[i], markersize=4, label=words)
         axis.set_xlabel(title)
-        axis.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9, columnspacing=0.8)
+        axis.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9, columnspacing=0.8
+        )
         axis.grid(color="0.92")
         axis.spines[["top", "right"]].set_visible(False)
     axes[0].axvline(simulation.level, color="0.4", linestyle="--", linewidth=1)

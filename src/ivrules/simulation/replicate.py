@@ -31,7 +31,9 @@ class Setup:
 def label(question: Question) -> str:
     kind = "treat" if "treat" in question else "encourage"
     budget = "freely" if question[kind] is None else f"{question[kind]:g}"
-    return ", ".join([f"{kind} {budget}", *(f"{name}={value}" for name, value in question.items() if name != kind)])
+    return ", ".join(
+        [f"{kind} {budget}", *(f"{name}={value}" for name, value in question.items() if name != kind)]
+    )
 
 
 def make_rule(study: Study, question: Question) -> Rule:
@@ -42,15 +44,19 @@ def make_rule(study: Study, question: Question) -> Rule:
 
 
 def run_replicate(setup: Setup, n: int, number: int) -> dict[str, Any]:
-    """`results[rule]` is a refusal's text, or [estimate, low, high, delivered, optimal] for each reference."""
+    """`results[rule]` is a refusal's text, or [estimate, low, high, delivered, optimal] by reference."""
     sample = setup.design.sample(n, [setup.seed, n, number])
-    roles = {role: role for role in ROLES} | {"covariates": [name for name in sample.columns if name not in ROLES]}
+    roles = {role: role for role in ROLES} | {
+        "covariates": [name for name in sample.columns if name not in ROLES]
+    }
     population = setup.design.population(int(np.clip(10 * n, 20_000, 200_000)), [setup.seed, n, number, 1])
 
     def answer(study: Study, question: Question) -> list[list[float]] | str:
         try:
             rule = make_rule(study, question)
-            gains = [rule.gain(versus, level=setup.level, estimator=setup.estimator) for versus in setup.versus]
+            gains = [
+                rule.gain(versus, level=setup.level, estimator=setup.estimator) for versus in setup.versus
+            ]
         except IVRulesError as refusal:
             return str(refusal)
         truth = Truth(population, rule.policy.problem, rule.policy.cost)

@@ -19,7 +19,16 @@ from ivrules.simulation.summary import Simulation, summarise
 from ivrules.study import Study
 
 MOST_REPLICATES, MOST_PEOPLE = 1_000_000, 10_000_000
-FIT_OPTIONS = ("instrument", "covariates", "decide_on", "instrument_probability", "learners", "folds", "repeats", "outcome_range")
+FIT_OPTIONS = (
+    "instrument",
+    "covariates",
+    "decide_on",
+    "instrument_probability",
+    "learners",
+    "folds",
+    "repeats",
+    "outcome_range",
+)
 
 
 def simulate(
@@ -48,9 +57,15 @@ def simulate(
     """
     if not isinstance(design, Design):
         design = DESIGNS[check_choice("design", design, DESIGNS)]
-    sizes = list(dict.fromkeys(check_count("n", size, 50, MOST_PEOPLE) for size in (n if isinstance(n, Iterable) else [n])))
+    sizes = list(
+        dict.fromkeys(
+            check_count("n", size, 50, MOST_PEOPLE) for size in (n if isinstance(n, Iterable) else [n])
+        )
+    )
     replicates = check_count("replicates", replicates, 2, MOST_REPLICATES)
-    names = tuple(check_choice("versus", name, NAMED) for name in ([versus] if isinstance(versus, str) else versus))
+    names = tuple(
+        check_choice("versus", name, NAMED) for name in ([versus] if isinstance(versus, str) else versus)
+    )
     for option in fit_options:
         check_choice("An option for fit", option, FIT_OPTIONS)
     questions = tuple(map(_checked, design.rules if rules is None else rules))
@@ -58,20 +73,34 @@ def simulate(
         raise IVRulesError("There is nothing to simulate. Give at least one n, one rule and one reference.")
     setup = Setup(design, questions, names, level, estimator, check_count("seed", seed, 0), fit_options)
 
-    journal, wanted = Journal(checkpoint, setup), [(size, number) for size in sizes for number in range(replicates)]
+    journal, wanted = (
+        Journal(checkpoint, setup),
+        [(size, number) for size in sizes for number in range(replicates)],
+    )
     left = [key for key in wanted if key not in journal.entries]
-    with pool(n_jobs, scheduler, "loky") as workers, warnings.catch_warnings(action="ignore", category=IVRulesWarning):
-        for done, entry in enumerate(workers.stream(run_replicate, ((setup, *key) for key in left), ordered=False), len(wanted) - len(left) + 1):
+    with (
+        pool(n_jobs, scheduler, "loky") as workers,
+        warnings.catch_warnings(action="ignore", category=IVRulesWarning),
+    ):
+        for done, entry in enumerate(
+            workers.stream(run_replicate, ((setup, *key) for key in left), ordered=False),
+            len(wanted) - len(left) + 1,
+        ):
             journal.add(entry)
             if progress:
                 progress(f"Replicate {done:,} of {len(wanted):,}", done / len(wanted))
 
-    rows, refusals = [], {}
+    rows: list[dict[str, Any]] = []
+    refusals: dict[int, str] = {}
     for size in sizes:
         for i, question in enumerate(questions):
             results = [journal.entries[size, number]["results"][i] for number in range(replicates)]
-            refusals |= {i: result for result in results if isinstance(result, str)}
-            rows += [{"n": size, "rule": label(question), "versus": name, **summarise(results, j, level)} for j, name in enumerate(names)]
+            if refusal := next((result for result in results if isinstance(result, str)), None):
+                refusals[i] = refusal
+            rows += [
+                {"n": size, "rule": label(question), "versus": name, **summarise(results, j, level)}
+                for j, name in enumerate(names)
+            ]
     if all(row["refused"] == 1 for row in rows):
         raise IVRulesError(f"Every replicate was refused. For example: {refusals[0]}")
     title = f"Design '{design.name}', {replicates:,} replicates"
@@ -79,10 +108,16 @@ def simulate(
 
 
 def _checked(question: Any) -> Question:
-    makers = {"treat": Study.treatment_rule, "encourage": Study.encouragement_rule}
+    makers: dict[str, Any] = {"treat": Study.treatment_rule, "encourage": Study.encouragement_rule}
     kinds = [kind for kind in makers if isinstance(question, Mapping) and kind in question]
     if len(kinds) != 1 or not isinstance(question[kinds[0]], int | float | None):
-        raise IVRulesError(f"A rule is given as {question!r}. Give {{'treat': budget}} or {{'encourage': budget}}.")
+        raise IVRulesError(
+            f"A rule is given as {question!r}. Give {{'treat': budget}} or {{'encourage': budget}}."
+        )
     for option in question.keys() - kinds:
-        check_choice(f"An option of a rule to {kinds[0]}", option, list(inspect.signature(makers[kinds[0]]).parameters)[2:])
+        check_choice(
+            f"An option of a rule to {kinds[0]}",
+            option,
+            list(inspect.signature(makers[kinds[0]]).parameters)[2:],
+        )
     return dict(question)

@@ -18,7 +18,9 @@ AMOUNTS = ("optimal_gain", "delivered_gain", "regret", "bias", "width")
 
 def summarise(results: Sequence[Any], reference: int, level: float) -> dict[str, float]:
     """One rule against one reference. All but `refused` is among the samples that were not refused."""
-    answered = np.array([result[reference] for result in results if not isinstance(result, str)]).reshape(-1, 5)
+    answered = np.array([result[reference] for result in results if not isinstance(result, str)]).reshape(
+        -1, 5
+    )
     estimate, low, high, delivered, optimal = answered.T
     rounding = 1e-9 * (np.abs(estimate).max(initial=0) + np.abs(optimal).max(initial=0)) + 1e-14
     measures = {

@@ -65,6 +65,7 @@ def outcome_numbers(column: pl.Series) -> pl.Series:
     values, spellings = _values(column)
     if not set(spellings) <= {"0", "1"}:
         raise IVRulesError(
-            f"The outcome column '{column.name}' holds {_shown(values)}. Recode it as numbers, or as yes and no."
+            f"The outcome column '{column.name}' holds {_shown(values)}. Recode it as numbers, or as yes "
+            "and no."
         )
     return column.replace_strict(values, [float(spelling) for spelling in spellings], return_dtype=pl.Float64)

@@ -17,8 +17,8 @@ GROUP_CODES = 100  # a whole-number covariate that spans no more than this may b
 def enough_rows(rows: int, folds: int) -> None:
     if rows < LEAST_PER_FOLD * folds:
         raise IVRulesError(
-            f"The data have {rows:,} usable rows; {folds} folds need at least {LEAST_PER_FOLD * folds}, and a "
-            "useful rule needs many hundreds. Give more data."
+            f"The data have {rows:,} usable rows; {folds} folds need at least {LEAST_PER_FOLD * folds}, and "
+            "a useful rule needs many hundreds. Give more data."
         )
 
 
@@ -55,15 +55,16 @@ def _check_arms(records: Records, roles: Roles, name: str, folds: int) -> list[s
         counts = [len(np.unique(records.cluster[arm])) for arm in arms]
         if records.units < max(LEAST_CLUSTERS, 2 * folds) or min(counts) < folds:
             raise IVRulesError(
-                f"'{roles.cluster}' has {records.units} clusters: {counts[1]} with {name} = 1 and {counts[0]} with "
-                f"{name} = 0. At least {max(LEAST_CLUSTERS, 2 * folds)} are needed, and {folds} in each arm. "
-                "Cluster at a finer level if the design allows, or gather more clusters."
+                f"'{roles.cluster}' has {records.units} clusters: {counts[1]} with {name} = 1 and "
+                f"{counts[0]} with {name} = 0. At least {max(LEAST_CLUSTERS, 2 * folds)} are needed, and "
+                f"{folds} in each arm. Cluster at a finer level if the design allows, or gather more "
+                "clusters."
             )
     counts = [int(arm.sum()) for arm in arms]
     if min(counts) < 2 * folds:
         raise IVRulesError(
-            f"{counts[1]:,} people have {name} = 1 and {counts[0]:,} have {name} = 0. Each arm needs at least "
-            f"{2 * folds}. Give more data."
+            f"{counts[1]:,} people have {name} = 1 and {counts[0]:,} have {name} = 0. Each arm needs at "
+            f"least {2 * folds}. Give more data."
         )
     if (known := records.known_probability) is not None:
         residual = records.weight * (records.instrument - known)
@@ -71,7 +72,8 @@ def _check_arms(records: Records, roles: Roles, name: str, folds: int) -> list[s
         if abs(totals.sum()) > 5 * np.sqrt(np.square(totals).sum()):
             raise IVRulesError(
                 f"instrument_probability averages {records.mean(known):.3f}, but {name} = 1 for a share of "
-                f"{records.mean(records.instrument):.3f}: too far apart for chance. Correct it, or leave it out."
+                f"{records.mean(records.instrument):.3f}: too far apart for chance. Correct it, or leave it "
+                "out."
             )
     if records.cluster is not None and records.units < FEW_CLUSTERS:
         return [f"There are only {records.units} clusters, so the standard errors are themselves uncertain."]
@@ -84,8 +86,9 @@ def _check_observed(records: Records, roles: Roles) -> None:
     cell = (2 * records.instrument + records.treatment).astype(int)
     for code in np.flatnonzero((np.bincount(cell) > 0) & (np.bincount(cell, ~missing) == 0)):
         raise IVRulesError(
-            f"The outcome '{roles.outcome}' is missing for all {(cell == code).sum():,} people with instrument "
-            f"{code // 2} and treatment {code % 2}, so no one can stand in for them. Recover some of their outcomes."
+            f"The outcome '{roles.outcome}' is missing for all {(cell == code).sum():,} people with "
+            f"instrument {code // 2} and treatment {code % 2}, so no one can stand in for them. Recover "
+            "some of their outcomes."
         )
 
 
@@ -114,7 +117,9 @@ def _check_groups(covariate: Covariate, column: np.ndarray, records: Records, na
     if records.known_probability is not None:
         return []
     gaps = column == covariate.levels.index(MISSING) if MISSING in covariate.levels else np.isnan(column)
-    if covariate.levels or (covariate.high - covariate.low <= GROUP_CODES and not (column[:200] % 1 > 0).any()):
+    if covariate.levels or (
+        covariate.high - covariate.low <= GROUP_CODES and not (column[:200] % 1 > 0).any()
+    ):
         coded, first = (column % 1 == 0) & ~gaps, np.floor(covariate.low)
         group = (column[coded] - first).astype(int)
         size, encouraged = np.bincount(group), np.bincount(group, records.instrument[coded])
@@ -134,6 +139,6 @@ def _one_armed(members: np.ndarray, who: str, records: Records, name: str) -> st
     if (records.instrument == arms[0]).mean() ** draws >= SURPRISE:
         return ""
     return (
-        f"All {len(arms):,} people with {who} have {name} = {arms[0]:g}, and 0 have {name} = {1 - arms[0]:g}, "
-        "so the data say nothing of the effect among them."
+        f"All {len(arms):,} people with {who} have {name} = {arms[0]:g}, and 0 have {name} = "
+        f"{1 - arms[0]:g}, so the data say nothing of the effect among them."
     )

@@ -29,7 +29,9 @@ class Covariate:
             return column.fill_null(MISSING).replace_strict(positions, default=0.0).to_numpy()
         refuse_infinite(column)
         values = column.to_numpy()
-        return np.nan_to_num(values, nan=self.fill) if self.fill is not None and column.has_nulls() else values
+        return (
+            np.nan_to_num(values, nan=self.fill) if self.fill is not None and column.has_nulls() else values
+        )
 
     def unfamiliar(self, column: pl.Series) -> np.ndarray:
         """Who has a value of which the study saw too little to learn."""

@@ -17,7 +17,7 @@ class Records:
     known_probability: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Records":
-        return Records(*(values if values is None else values[rows] for values in vars(self).values()))
+        return Records(**{name: values[rows] for name, values in vars(self).items() if values is not None})
 
     @property
     def units(self) -> int:

@@ -59,16 +59,17 @@ class Roles:
                 f"There are {len(self.covariates):,} covariates; the limit is {MOST_COVARIATES}. Name fewer."
             )
         main = {"outcome": self.outcome, "treatment": self.treatment, "instrument": self.instrument}
-        for role, name in main.items():
-            if name in self.covariates:
+        for role, column in main.items():
+            if column in self.covariates:
                 raise IVRulesError(
-                    f"'{name}' is the {role}, so it can't be a covariate too. Covariates must be known "
+                    f"'{column}' is the {role}, so it can't be a covariate too. Covariates must be known "
                     "before the instrument is set: leave it out."
                 )
         if len(set(main.values())) < 3:
             raise IVRulesError(
-                f"The outcome, treatment and instrument must be different columns, but are {self.outcome!r}, "
-                f"{self.treatment!r} and {self.instrument!r}. To go without an instrument, say instrument=None."
+                "The outcome, treatment and instrument must be different columns, but are "
+                f"{self.outcome!r}, {self.treatment!r} and {self.instrument!r}. To go without an "
+                "instrument, say instrument=None."
             )
         for name, count in Counter(self.covariates).most_common(1) + Counter(self.decide_on).most_common(1):
             if count > 1:

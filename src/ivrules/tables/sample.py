@@ -40,8 +40,8 @@ def read_sample(data: Any, roles: Roles, folds: int) -> Sample:
     )
     if table.height > MOST_ROWS or table.height * table.width > MOST_CELLS:
         raise IVRulesError(
-            f"The data have {table.height:,} rows of {table.width:,} columns; the limits are {MOST_ROWS:,} rows "
-            f"and {MOST_CELLS:,} cells. Fit on a random sample."
+            f"The data have {table.height:,} rows of {table.width:,} columns; the limits are {MOST_ROWS:,} "
+            f"rows and {MOST_CELLS:,} cells. Fit on a random sample."
         )
     table, notes = _rows_that_count(table, roles)
     checks.enough_rows(table.height, folds)
@@ -85,8 +85,8 @@ def _rows_that_count(table: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, l
         count = f"The outcome '{roles.outcome}' is missing for {missing:,} of {table.height:,} people"
         if roles.missing_outcome is None:
             raise IVRulesError(
-                f'{count}. Give missing_outcome="weight" (--missing-outcome weight) to model who is observed, '
-                'or "drop" to study only the others.'
+                f'{count}. Give missing_outcome="weight" (--missing-outcome weight) to model who is '
+                'observed, or "drop" to study only the others.'
             )
         if roles.missing_outcome == "drop":
             notes.append(f"{count}, who are left out as asked. The results describe the others.")
@@ -130,8 +130,9 @@ def _known(table: pl.DataFrame, known: float | str | None) -> np.ndarray | None:
     values = table[known].to_numpy()
     if len(outside := values[(values <= 0) | (values >= 1)]):
         raise IVRulesError(
-            f"The instrument_probability column '{known}' holds {outside[0]:g}; {len(outside):,} of its values "
-            "are not strictly between 0 and 1. Correct them, or remove people who had no chance of one arm."
+            f"The instrument_probability column '{known}' holds {outside[0]:g}; {len(outside):,} of its "
+            "values are not strictly between 0 and 1. Correct them, or remove people who had no chance of "
+            "one arm."
         )
     return values
 
