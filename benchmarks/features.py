@@ -10,7 +10,7 @@ from dataclasses import replace
 import joblib
 import numpy as np
 import polars as pl
-from common import markdown, setting
+from common import fit, markdown, setting
 from scipy import special
 
 import ivrules
@@ -180,6 +180,27 @@ def one_trap(seed):
     return rows
 
 
+def one_null(seed):
+    """How often each test rejects what is true, with an instrument that is dead, feeble or strong."""
+    warnings.simplefilter("ignore")
+
+    def study(compliance):
+        world = additive("null", "", normals(4), lambda w: 0.5, lambda w: w["x1"], lambda w: compliance)
+        return fit(world.sample(N, [seed, int(100 * compliance)]), repeats=1, n_jobs=1, seed=seed)
+
+    curve = study(0.5).treatment_rule(0.25).curve()
+    return {
+        "dead instrument accepted (1%)": study(0.0).fitted.strength.alive,
+        "complier set misses, F near 3 (5%)": not any(
+            a <= 0.5 <= b for a, b in study(0.035).complier_effect().confidence_set
+        ),
+        "targeting found where there is none (2.5%)": curve.p_value < 0.025,
+        "simultaneous band misses (5%)": any(
+            not low - 1e-12 <= 0 <= high + 1e-12 for low, high in curve.band
+        ),
+    }
+
+
 def means(results, show):
     return {name: show(np.mean([result[name] for result in results])) for name in results[0]}
 
@@ -202,8 +223,10 @@ def main(replicates, wanted):
             ("expected", "worst_case", "minimax_regret"), zip(*repeat(one_trap), strict=True), strict=True
         )
         print("\n" + markdown([{"criterion": name} | means(rows, "{:.3f}".format) for name, rows in by_rule]))
+    if "null" in wanted:
+        print("\n" + markdown([means(repeat(one_null), lambda share: f"{100 * share:.1f}")]))
     print(setting())
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 400, sys.argv[2:] or [*FEATURES, "trap"])
+    main(int(sys.argv[1]) if sys.argv[1:] else 400, sys.argv[2:] or [*FEATURES, "trap", "null"])

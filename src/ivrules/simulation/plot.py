@@ -8,7 +8,7 @@ from ivrules.simulation.summary import Simulation
 
 def plot_simulation(simulation: Simulation) -> Figure:
     rows = sorted(simulation.entries, key=lambda row: (row["rule"], row["versus"], row["n"]))
-    figure = Figure(figsize=(12, 1.8 + 0.28 * len(rows)), layout="constrained")
+    figure = Figure(figsize=(12, 2.2 + 0.28 * len(rows)), layout="constrained")
     panels = {
         "Coverage": {"coverage": "delivered gain", "optimal_coverage": "optimal gain"},
         "Share of samples": {"power": "lower bound above zero", "refused": "refused"},
@@ -22,12 +22,11 @@ def plot_simulation(simulation: Simulation) -> Figure:
             shift = 0.22 * (i - (len(measures) - 1) / 2)
             axis.errorbar(values, places + shift, xerr=1.96 * errors, fmt="osD"[i], markersize=4, label=words)
         axis.set_xlabel(title)
-        axis.legend(
-            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9, columnspacing=0.8
-        )
+        axis.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=9)
         axis.grid(color="0.92")
         axis.spines[["top", "right"]].set_visible(False)
     axes[0].axvline(simulation.level, color="0.4", linestyle="--", linewidth=1)
+    axes[0].set_xlim(right=1.01)
     axes[1].set_xlim(-0.03, 1.03)
     axes[2].axvline(0, color="0.4", linewidth=1)
     labels = [f"{row['rule']} vs {row['versus']}, n = {row['n']:,}" for row in rows]
