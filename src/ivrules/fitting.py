@@ -9,10 +9,8 @@ from typing import Any
 from ivrules.errors import IVRulesError, IVRulesWarning
 from ivrules.estimation.crossfit import CrossFit, Progress, fit_splits
 from ivrules.estimation.library import libraries
-from ivrules.estimation.regressions import Inputs
 from ivrules.estimation.split import Plan
-from ivrules.learners.features import learn_basis
-from ivrules.learners.terms import additive_terms
+from ivrules.learners.inputs import Covariates
 from ivrules.options import check_count
 from ivrules.parallel import Threads, pool, worker_count
 from ivrules.results.cautions import warnings_for
@@ -121,12 +119,10 @@ def _names(option: str, names: Any) -> list[str]:
     return [names] if isinstance(names, str) else sorted(names) if isinstance(names, set) else list(names)
 
 
-def _inputs(sample: Sample, names: list[str], plain: bool) -> Inputs:
+def _inputs(sample: Sample, names: list[str], plain: bool) -> Covariates:
     covariates = [covariate for covariate in sample.covariates if covariate.name in names]
     values = [covariate.encode(sample.people[covariate.name]) for covariate in covariates]
-    basis = learn_basis(values, [len(covariate.levels) for covariate in covariates])
-    features = basis.features(values, len(sample.order), plain)
-    return Inputs(features, additive_terms(features))
+    return Covariates.learn(values, [len(covariate.levels) for covariate in covariates], sample.order, plain)
 
 
 def _refuse_no_overlap(sample: Sample, fitted: CrossFit) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from ivrules.errors import IVRulesError
-from ivrules.estimation.crossfit import PREDICTION_BLOCK
 from ivrules.estimation.knapsack import Cut
 from ivrules.estimation.problems import Problem, Spend
 from ivrules.estimation.strength import Guard
 from ivrules.estimation.tree import Node
 from ivrules.learners.features import Basis
+from ivrules.learners.inputs import predict
 from ivrules.learners.model import Model
+from ivrules.parallel import Threads
 from ivrules.tables.covariates import Covariate
 
 
@@ -54,15 +55,7 @@ class Policy:
         if self.tree is not None:
             return self.tree.appraise(values, people.height)
         price = 1.0 if self.cost is None else prices(people[self.cost])
-        plain = any(model.estimators for model in self.models.values())
-        known = {name: np.empty(people.height) for name in self.models}
-        for start in range(0, people.height, PREDICTION_BLOCK):
-            rows = slice(start, min(start + PREDICTION_BLOCK, people.height))
-            features = self.basis.features(
-                [column[rows] for column in values.values()], rows.stop - start, plain
-            )
-            for name, model in self.models.items():
-                known[name][rows] = model.predict(features)
+        known = predict(self.models, self.basis, list(values.values()), people.height, Threads())
         return self.problem.benefit_and_cost(known, self.guard, price)
 
     def priority(self, benefit: np.ndarray, cost: np.ndarray) -> np.ndarray:

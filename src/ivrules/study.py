@@ -1,7 +1,7 @@
 """A fitted study: ask it any number of questions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -212,12 +212,8 @@ class Study(Result):
             )
         covariates = tuple(each for each in sample.covariates if each.name in sample.roles.decide_on)
         price = None if cost is None else prices(sample.people[cost])
-        evaluation = Evaluation(fitted, problem, _limit(budget, cost is not None), price)
-        if max_depth is not None:
-            values = [each.encode(sample.people[each.name]) for each in covariates]
-            evaluation = replace(
-                evaluation, depth=check_count("max_depth", max_depth, 1, DEEPEST_TREE), values=values
-            )
+        depth = None if max_depth is None else check_count("max_depth", max_depth, 1, DEEPEST_TREE)
+        evaluation = Evaluation(fitted, problem, _limit(budget, cost is not None), price, depth)
         self.checked_budget(evaluation, budget)
         delivered = evaluation.deliver()
         policy = Policy(
@@ -227,7 +223,7 @@ class Study(Result):
             None if budget is None else float(budget),
             cost,
             covariates,
-            fitted.features.basis,
+            fitted.plan.for_rules.basis,
             {
                 name: fitted.models[name]
                 for name in sorted(problem.needs & fitted.models.keys())

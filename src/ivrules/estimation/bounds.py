@@ -81,7 +81,7 @@ def bound_values(plan: Plan, split: Split, limits: tuple[float, float], threads:
 
 def with_bound_rankings(plan: Plan, split: Split, values: BoundValues, threads: Threads) -> Split:
     """The split, with both bounds regressed on the covariates that a rule may use."""
-    inputs = (plan.decide_on or plan.adjust_for).take(split.rows)
+    inputs = plan.for_rules.take(split.rows)
     chance = split.nuisances.instrument_probability
     weight = split.records.weight * (1 if plan.decide_on else chance * (1 - chance))
     fits = _regressions(plan, split, threads).run(

@@ -13,7 +13,7 @@ from ivrules.estimation.problems import Problem
 from ivrules.estimation.split import Plan, Split, fit_split
 from ivrules.estimation.strength import Guard, Strength, strength
 from ivrules.estimation.variance import joint
-from ivrules.learners.features import Features
+from ivrules.learners.inputs import predict
 from ivrules.learners.model import Model
 from ivrules.parallel import Pool, Threads, one_thread
 
@@ -22,7 +22,6 @@ MOST_ROWS_FITTED = 1_000_000  # over all automatic repeats
 SEED_NOISE = 0.22  # the seed's part in a gain, as a share of its standard error, that repeats aim for
 SEED_SHARE = 0.2  # of the instability, which simulation shows to be the variance between splits
 THREADS_FROM = 100_000  # cells; on fewer, threads within one split only wait for each other
-PREDICTION_BLOCK = 32_768
 
 Progress = Callable[[str, float], None]  # what is being done, and the share of the work that is finished
 
@@ -41,22 +40,13 @@ class CrossFit:
         self.known: dict[str, np.ndarray] = {}  # those models' predictions for the study's own people
         self._deliver()
 
-    @property
-    def features(self) -> Features:
-        return (self.plan.decide_on or self.plan.adjust_for).features
-
     def _deliver(self) -> None:
+        new, share = {}, np.full(len(self.splits), 1 / len(self.splits))
         for name in self.splits[0].rankers.keys() - self.models.keys():
-            models = [split.rankers[name].delivered or Model() for split in self.splits]
-            self.models[name] = Model.mix(models, np.full(len(models), 1 / len(models)))
-        new = sorted(self.models.keys() - self.known.keys())
-
-        def predict(start: int) -> list[np.ndarray]:
-            block = self.features.take(slice(start, start + PREDICTION_BLOCK))
-            return [self.models[name].predict(block) for name in new]
-
-        blocks = self.threads.map(predict, range(0, self.features.rows, PREDICTION_BLOCK))
-        self.known |= {name: np.concatenate([block[i] for block in blocks]) for i, name in enumerate(new)}
+            new[name] = Model.mix([split.rankers[name].delivered or Model() for split in self.splits], share)
+        covariates = self.plan.for_rules
+        self.models |= new
+        self.known |= predict(new, covariates.basis, covariates.values, len(self.plan.order), self.threads)
 
     def _each_split(self, task: Callable[[int, Threads], object]) -> list:
         several = len(self.splits) > 1
@@ -92,7 +82,9 @@ def fit_splits(plan: Plan, repeats: int | None, pool: Pool, progress: Progress |
     wanted = repeats or 1
     while len(splits) < wanted:
         if wanted - len(splits) == 1 and pool.backend != "dask":
-            threads = Threads(pool.count if plan.adjust_for.features.codes.size >= THREADS_FROM else 1)
+            threads = Threads(
+                pool.count if len(plan.order) * len(plan.adjust_for.values) >= THREADS_FROM else 1
+            )
             splits.append(fit_split(plan, len(splits), threads, None if splits else regression_done))
         calls = [(plan, repeat, Threads()) for repeat in range(len(splits), wanted)]
         for split in pool.stream(fit_split, calls) if calls else ():

@@ -34,14 +34,16 @@ class Evaluation:
     budget: float  # infinite for no limit
     price: np.ndarray | None = None
     depth: int | None = None
-    values: Sequence[np.ndarray] = ()  # the covariates that a tree may use
 
     def _flexible(self, guard: Guard, known: Known, rows: np.ndarray | slice) -> Spend:
         return self.problem.benefit_and_cost(known, guard, 1.0 if self.price is None else self.price[rows])
 
     def _tree(self, spend: Spend, rows: np.ndarray | slice, capacity: float) -> tuple[Node, Spend]:
-        values, weight = [column[rows] for column in self.values], self.fit.plan.records.weight[rows]
-        tree = grow(self.fit.features.take(rows), values, spend, weight, capacity, self.depth or 0)
+        covariates, weight = self.fit.plan.for_rules, self.fit.plan.records.weight[rows]
+        values = [column[rows] for column in covariates.values]
+        tree = grow(
+            covariates.basis.features(values, len(weight)), values, spend, weight, capacity, self.depth or 0
+        )
         return tree, tree.appraise(values, len(weight))
 
     def _as_tree(self, flexible: Ranking) -> Ranking:
@@ -176,6 +178,6 @@ class Evaluation:
                 gain(ranking.allocate((g + 1) / groups), value, nobody, tmle=False) for g in range(groups)
             ]
 
-        top = self._estimate(np.zeros(self.fit.features.rows), parts)
+        top = self._estimate(np.zeros(len(self.fit.plan.order)), parts)
         steps = groups * (np.eye(groups) - np.eye(groups, k=-1))
         return Joint(steps @ top.estimates, steps @ top.covariance @ steps.T)

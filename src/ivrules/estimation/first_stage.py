@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ivrules.estimation.regressions import Inputs, Regressions, Request, own
+from ivrules.estimation.regressions import Regressions, Request, own
 from ivrules.estimation.scores import Nuisances
+from ivrules.learners.inputs import Inputs
 from ivrules.tables.records import Records
 
 
@@ -22,8 +23,11 @@ class FirstStage:
     outcome_residual: np.ndarray
     clipped: int  # people whose instrument probability was
 
-    def with_effects(self, compliance: np.ndarray, effect: np.ndarray) -> Nuisances:
-        """Set μA(0) so that both arms are probabilities, and an arm with all or none treated stays so."""
+    def with_compliance(self, compliance: np.ndarray) -> Nuisances:
+        """Nuisances with no effect yet.
+
+        μA(0) is set so that both arms are probabilities, and an arm with all or none treated stays so.
+        """
         without = self.treatment_probability - self.instrument_probability * compliance
         for z in (1, 0):
             if not self.uptake[z].any() or (self.uptake[z] == 1).all():
@@ -35,7 +39,7 @@ class FirstStage:
             without,
             compliance,
             self.outcome_mean,
-            effect,
+            np.zeros(len(compliance)),
         )
 
 

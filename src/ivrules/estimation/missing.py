@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ivrules.estimation.regressions import Inputs, Regressions, Request
+from ivrules.estimation.regressions import Regressions, Request
+from ivrules.learners.inputs import Inputs
 from ivrules.tables.records import Records
 
 LEAST_CHANCE = 0.02  # of being observed

@@ -6,9 +6,10 @@ import numpy as np
 
 from ivrules.estimation import scores
 from ivrules.estimation.first_stage import FirstStage
-from ivrules.estimation.regressions import Inputs, Regressions, Request, own
+from ivrules.estimation.regressions import Regressions, Request, own
 from ivrules.estimation.scores import Nuisances
 from ivrules.estimation.variance import mean_of
+from ivrules.learners.inputs import Inputs
 from ivrules.learners.super_learner import Regression, stack, super_learn
 from ivrules.learners.task import Candidate
 from ivrules.parallel import Threads
@@ -40,25 +41,24 @@ def fit_compliance(
     )
 
 
-def fit_effect(
+def effect_request(
     records: Records,
     first: FirstStage,
     compliance: np.ndarray,
     inputs: Inputs,
     regressions: Regressions,
     binary: bool,
-) -> Regression:
-    """Regress a pseudo-outcome whose weighted mean given W is Δ. Removing a pooled effect lowers noise."""
+) -> Request:
+    """A pseudo-outcome whose weighted mean given W is Δ. Removing a pooled effect lowers noise."""
     lever = first.instrument_residual * compliance
     moments = mean_of(records, lever * first.outcome_residual, lever * first.treatment_residual)
     (outcome, treatment), doubt = moments.estimates, moments.covariance[1, 1]
     pooled = outcome * treatment / (treatment**2 + 4 * doubt + 1e-300)  # the Wald ratio, tamed when weak
     residual = first.outcome_residual - pooled * first.treatment_residual
     weight = records.weight * lever**2 * (1 if binary else _precision(records, residual, inputs, regressions))
-    request = Request(
+    return Request(
         "effect", inputs, pooled + residual / lever, weight, paired=True, companion=records.outcome
     )
-    return regressions.run({"effect": request})["effect"]
 
 
 def fit_on_subset(

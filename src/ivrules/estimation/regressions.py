@@ -6,24 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ivrules.learners.features import Features
+from ivrules.learners.inputs import Inputs
 from ivrules.learners.super_learner import Library, Regression, super_learn
 from ivrules.learners.task import Folds, Task
-from ivrules.learners.terms import Terms
 from ivrules.parallel import Threads
 
 SHARE_FOLDS_FROM = 100_000  # rows; below it, threads take whole regressions, which costs less to arrange
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """Covariates ready for the learners."""
-
-    features: Features
-    terms: Terms
-
-    def take(self, rows: np.ndarray) -> "Inputs":
-        return Inputs(self.features.take(rows), self.terms)
 
 
 @dataclass(frozen=True)

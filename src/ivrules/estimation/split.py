@@ -10,10 +10,11 @@ from ivrules.estimation import rankers
 from ivrules.estimation.first_stage import fit_first_stage
 from ivrules.estimation.folds import draw_folds
 from ivrules.estimation.missing import stand_in_outcome
-from ivrules.estimation.regressions import Inputs, Regressions, own
+from ivrules.estimation.regressions import Regressions, own
 from ivrules.estimation.scores import Nuisances
 from ivrules.estimation.strength import Guard, evidence, learn_guard
 from ivrules.estimation.variance import Joint
+from ivrules.learners.inputs import Covariates
 from ivrules.learners.super_learner import Library, Regression
 from ivrules.learners.task import Folds
 from ivrules.parallel import Threads
@@ -26,12 +27,16 @@ class Plan:
 
     records: Records
     order: np.ndarray
-    adjust_for: Inputs
-    decide_on: Inputs | None  # None if a rule may use every covariate
+    adjust_for: Covariates
+    decide_on: Covariates | None  # None if a rule may use every covariate
     binary_outcome: bool
     libraries: Mapping[str, Library]
     folds: int
     seed: int
+
+    @property
+    def for_rules(self) -> Covariates:
+        return self.decide_on or self.adjust_for
 
 
 @dataclass(frozen=True)
@@ -73,13 +78,15 @@ def fit_split(
     compliance = guard(predicted)
     clipped["instrument probability"] = first.clipped
     clipped["compliance"] = int((compliance != predicted.clip(-1, 1)).sum())
+    strength, nuisances = evidence(records, predicted, moved), first.with_compliance(compliance)
 
-    fits["effect"] = rankers.fit_effect(records, first, compliance, inputs, regressions, plan.binary_outcome)
-    nuisances = first.with_effects(compliance, own(fits["effect"], folds))
+    request = rankers.effect_request(records, first, compliance, inputs, regressions, plan.binary_outcome)
+    del first, predicted, moved  # memory peaks in the next regression
+    fits |= regressions.run({"effect": request})
+    nuisances = replace(nuisances, effect=own(fits["effect"], folds))
     if plan.decide_on is not None:
         subset = plan.decide_on.take(rows)
         fits = rankers.fit_on_subset(records, nuisances, subset, regressions, plan.binary_outcome)
-    strength = evidence(records, predicted, moved)
     return Split(
         rows, folds, records, nuisances, fits, guard, strength, regressions.weights, clipped, regressions.seed
     )

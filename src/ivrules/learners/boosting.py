@@ -28,16 +28,17 @@ def fit_boosting(task: Task, linear: LinearFits) -> Candidate | None:
     forest = _Forest(
         task, Start.from_mean(task) if alone else linear.start, _attention(linear.relevance, alone)
     )
-    folds, start = list(task.folds), forest.start.held_out
+    folds, start, latest = list(task.folds), forest.start.held_out, task.blank()
     models = [model for model, out in enumerate(task.left_out) if len(out) == 1 + task.paired]
 
     def predictions() -> np.ndarray:
         for k, fold in enumerate(folds if task.paired else []):  # a fold's own trees: its pairs' mean
             forest.added[k, fold] = 0
             forest.added[k, fold] = forest.added[:, fold].sum(axis=0) / (len(folds) - 1)
-        return expit(start + forest.added) if task.binary else start + forest.added
+        np.add(start, forest.added, out=latest)
+        return expit(latest, out=latest) if task.binary else latest
 
-    held_out = predictions()
+    held_out = predictions().copy()
     errors, worthwhile = _errors(task, held_out), 0 if alone else WORTHWHILE / np.sqrt(task.features.rows)
     if not alone:
         forest.advance(models[0], CHECKPOINTS[0])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -87,13 +86,13 @@ class Features:
             return Features(self.basis, self.linear[:, rows], self.codes[:, rows], plain)
         return Features(self.basis, self.linear.take(rows, axis=1), self.codes.take(rows, axis=1), plain)
 
-    @cached_property
-    def factors(self) -> np.ndarray:
-        return np.clip(self.linear, -FACTOR_LIMIT, FACTOR_LIMIT)
-
     def tree_input(self, covariates: Sequence[int]) -> np.ndarray:
         """(rows, covariates), in column order."""
         return self.codes[list(covariates)].astype(np.float32).T
+
+
+def as_factors(linear: np.ndarray) -> np.ndarray:
+    return np.clip(linear, -FACTOR_LIMIT, FACTOR_LIMIT)
 
 
 def learn_basis(covariates: Sequence[np.ndarray], levels: Sequence[int]) -> Basis:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from ivrules.learners.features import as_factors
 from ivrules.learners.logistic import refit_logistic
 from ivrules.learners.model import Model
 from ivrules.learners.priors import by_covariate, product_chance
@@ -47,9 +48,11 @@ class LinearFits:
 
 def fit_linear(task: Task, names: Collection[str]) -> LinearFits:
     terms, centre = task.terms, float(task.means.mean())
-    targets = [task.target - centre]
+    targets = [(task.target - centre).astype(np.float32)]
     if task.companion is not None:  # fitted first, so that it can hint at the target's terms
-        targets.insert(0, task.companion - np.average(task.companion, weights=task.weight))
+        targets.insert(
+            0, (task.companion - np.average(task.companion, weights=task.weight)).astype(np.float32)
+        )
     sums = _moments(task, terms, targets)
     nothing = np.zeros((len(task.left_out), len(terms.sizes)))
     additive, hint, included = [], nothing, nothing
@@ -115,7 +118,7 @@ def _moments(
             if not len(used):
                 continue
             root = np.sqrt(task.weight[rows]).astype(np.float32)
-            values = np.array([target[rows] for target in targets], np.float32) * root
+            values = np.array([target[rows] for target in targets]) * root
             design = terms.design(task.features.take(rows))
             design *= root
             gram += design[old:] @ design.T
@@ -145,14 +148,15 @@ def _screen_products(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The products that some model should try, and which model tries which, each by its own residuals."""
     sample, terms = task.subsample, task.terms
-    factors, owner = sample.features.factors, terms.parents[: len(task.features.linear), 0]
+    owner = terms.parents[: len(task.features.linear), 0]
     first, second = np.nonzero(owner[:, None] < owner)
-    squares = factors**2
-    size = ((squares * sample.weight) @ squares.T)[first, second] / sample.weight.sum() + 1e-9
+    factors = as_factors(sample.features.linear)
+    size = ((factors**2 * sample.weight) @ factors.T**2)[first, second] / sample.weight.sum() + 1e-9
     merit = 2 * np.log(product_chance(by_covariate(additive[-1][1], terms), owner[first], owner[second]))
     for target, (fit, _) in zip(targets, additive, strict=True):
-        residuals = target[sample.rows].astype(np.float32) - _in_training(task, terms, fit.coefficients)
-        for model, residual in enumerate(residuals * sample.weight * sample.trains):
+        seen = target[sample.rows]
+        for model, fitted in enumerate(_in_training(task, terms, fit.coefficients)):
+            residual = (seen - fitted) * sample.weight * sample.trains[model]
             cross = ((factors * residual) @ factors.T)[first, second]
             merit[model] += cross**2 / (size * (residual @ residual) + 1e-30)
     best = np.argsort(-merit, axis=1)[:, :PRODUCTS_TRIED]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ivrules.learners.features import Basis, Features
+from ivrules.learners.features import Basis, Features, as_factors
 from ivrules.learners.terms import Terms
 
 
@@ -79,8 +79,9 @@ class Model:
             total += slope * features.linear[i]
         for j, table in self.tables.items():
             total += table.take(features.codes[j])
+        factors = as_factors(features.linear)
         for (i, j), slope in self.products.items():
-            total += slope * features.factors[i] * features.factors[j]
+            total += slope * factors[i] * factors[j]
         for weight, trees in self.trees:
             total += weight * trees.predict(features)
         for weight, estimator in self.estimators:

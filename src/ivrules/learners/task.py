@@ -104,7 +104,7 @@ class Task:
             share = np.sqrt(ALL_ROWS_UP_TO / len(rows))
             rows = rows[np.random.default_rng(self.seed).random(len(rows)) < share]
         folds = Folds(np.searchsorted(rows, self.folds.edges))
-        trains = self.trains_on[:, folds.spread(np.arange(len(folds)))] > 0
+        trains = (self.trains_on > 0)[:, folds.spread(np.arange(len(folds)))]
         target, weight = (values[rows].astype(np.float32) for values in (self.target, self.weight))
         return Subsample(rows, self.features.take(rows), folds, target, weight, trains)
 

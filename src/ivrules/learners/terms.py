@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.special import ndtri
 
-from ivrules.learners.features import BINS, Features
+from ivrules.learners.features import BINS, Features, as_factors
 
 CURVE_COLUMNS = 260  # shared among the covariates, with 2 to 7 curves each
 
@@ -39,7 +39,7 @@ class Terms:
             table.take(features.codes[covariate], axis=1, out=design[at : at + len(table)], mode="clip")
             at += len(table)
         if len(self.products):
-            design[at:] = features.factors[self.products[:, 0]] * features.factors[self.products[:, 1]]
+            design[at:] = as_factors(features.linear[self.products.T]).prod(axis=0)
         return design
 
     def with_products(self, products: np.ndarray) -> "Terms":

@@ -106,8 +106,9 @@ class Design:
 class _DesignPickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         """SciPy's functions, such as expit, name no module, so pickle would credit them to the script."""
-        if isinstance(value, np.ufunc) and getattr(scipy.special, value.__name__, None) is value:
-            return pkgutil.resolve_name, (f"scipy.special:{value.__name__}",)
+        name = value.__name__ if isinstance(value, np.ufunc) else None
+        if name and getattr(scipy.special, name, None) is value:
+            return pkgutil.resolve_name, (f"scipy.special:{name}",)
         return super().reducer_override(value)
 
 
