@@ -1,6 +1,6 @@
 """Time and memory beside DoubleML and ForestDRIV, measured in the same run.
 
-python benchmarks/speed.py [peers | predict | scaling | imports]...
+python benchmarks/speed.py [peers | predict | doubt | scaling | imports]...
 """
 
 import json
@@ -111,6 +111,26 @@ def predict_table():
     ]
 
 
+def doubt_table():
+    """Each question is put to a study of its own, so none profits from another's regressions."""
+    questions = {
+        "effect_bounds": lambda study: study.effect_bounds(),
+        "gain_bounds": lambda study: study.treatment_rule(0.25).gain_bounds(),
+        "worst_case rule": lambda study: study.treatment_rule(0.25, criterion="worst_case").gain_bounds(),
+        "compliers rule": lambda study: study.treatment_rule(0.25, criterion="compliers").complier_gain(),
+        "tipping_points": lambda study: study.treatment_rule(0.25).tipping_points(),
+        "curve": lambda study: study.treatment_rule(0.25).curve(),
+        "tree and gain": lambda study: study.treatment_rule(0.25, max_depth=2).gain(),
+    }
+
+    def share(ask, seed):
+        sample, start = DESIGNS["binary"].sample(8_000, seed), time.perf_counter()
+        study = fit(sample, repeats=1)
+        return 100 / (time.perf_counter() - start) * seconds(lambda: ask(study))
+
+    return [{name: np.median([share(ask, seed) for seed in range(3)]) for name, ask in questions.items()}]
+
+
 def peak_gigabytes():
     return (
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
@@ -162,6 +182,7 @@ if __name__ == "__main__":
     tables = {
         "peers": peers_table,
         "predict": predict_table,
+        "doubt": doubt_table,
         "scaling": scaling_table,
         "imports": imports_table,
     }

@@ -95,6 +95,7 @@ def test_stacking_minimises_held_out_error_on_the_simplex():
             "effect": [RandomForestRegressor(8, min_samples_leaf=60), "linear"],
             "instrument": LogisticRegression(),
         },
+        RandomForestRegressor(5, min_samples_leaf=60),
         ["boosting"],
     ],
 )

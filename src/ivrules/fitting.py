@@ -108,7 +108,7 @@ def fit(
         name: value.item() if hasattr(value, "item") else value for name, value in asdict(roles).items()
     }
     settings |= {"folds": folds, "repeats": len(fitted.splits), "seed": seed, "version": version("ivrules")}
-    settings["learners"] = learners and {name: list(library) for name, library in chosen.items()}
+    settings["learners"] = None if learners is None else {name: list(each) for name, each in chosen.items()}
     title = f"Study of the effect of {treatment} on {outcome}"
     return Study(title, sample, fitted, settings, found, type(data).__module__.startswith("pandas"))
 
