@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from worlds import fit, near, numbers, world
 
-from ivrules.estimation.variance import Joint, combine
+from ivrules.estimation.variance import Joint, OneSplit, combine
 
 DATA = world(1500, seed=3)
 
@@ -116,14 +116,21 @@ def test_known_probabilities_stay_aligned_under_a_shuffled_index():
 
 
 def test_three_repeats_combine_as_documented():
-    def combined(estimates):
-        splits = [
-            Joint(np.array([e]), np.array([[v]])) for e, v in zip(estimates, (3.0, 4.0, 5.0), strict=True)
-        ]
-        return [combine(splits).estimates[0], combine(splits).covariance[0, 0]]
+    def combined(estimates, between, instability):
+        rows = zip(estimates, (3.0, 4.0, 5.0), between, instability, strict=True)
+        result = combine(
+            [
+                OneSplit(Joint(np.array([e]), np.array([[u]])), np.array([d]), np.array([q]))
+                for e, u, d, q in rows
+            ]
+        )
+        return [result.estimates[0], result.covariance[0, 0]]
 
-    assert combined([1.0, 2.0, 3.0]) == pytest.approx([2, 4 - 2 / 3])
-    assert combined([-4.0, 2.0, 8.0]) == pytest.approx([2, 0.7 * 4])
+    assert combined([1, 2, 3], [-1, 1, 3], [0, 0, 0]) == pytest.approx([2, 4 + 1 - 2 / 3])
+    assert combined([1, 2, 3], [0, 0, 0], [3, 4, 5]) == pytest.approx(
+        [2, 4 + 0.9 * 4 * 16 / (16 + 32) - 2 / 3]
+    )
+    assert combined([-4, 2, 8], [0, 0, 0], [60, 60, 60]) == pytest.approx([2, 0.7 * (4 + 60 / 6)])
 
 
 def test_automatic_repeats_are_more_where_the_ranking_is_unsure():

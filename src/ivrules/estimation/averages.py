@@ -6,15 +6,15 @@ from ivrules.estimation import scores
 from ivrules.estimation.crossfit import CrossFit
 from ivrules.estimation.split import Split
 from ivrules.estimation.targeting import target_treatment
-from ivrules.estimation.variance import Joint, Linearised, combine, joint, mean_of, rare_arm_factor
+from ivrules.estimation.variance import Joint, Linearised, OneSplit, combine, joint, means, rare_arm_factor
 
 
 def _rare_arms(split: Split) -> float:
     return rare_arm_factor(split.records, split.nuisances.instrument_probability)
 
 
-def _means(split: Split, *values: np.ndarray) -> Joint:
-    return mean_of(split.records, *values, rare_arms=_rare_arms(split))
+def _means(split: Split, *values: np.ndarray) -> OneSplit:
+    return means(split.records, *values, rare_arms=_rare_arms(split))
 
 
 def average_effect(fit: CrossFit, tmle: bool) -> Joint:

@@ -12,7 +12,7 @@ from ivrules.estimation.gain import gain, outcome_value
 from ivrules.estimation.problems import Problem
 from ivrules.estimation.split import Plan, Split, fit_split
 from ivrules.estimation.strength import Guard, Strength, strength
-from ivrules.estimation.variance import joint
+from ivrules.estimation.variance import combine, joint
 from ivrules.learners.inputs import predict
 from ivrules.learners.model import Model
 from ivrules.parallel import Pool, Threads, one_thread
@@ -104,6 +104,6 @@ def repeats_needed(split: Split) -> int:
     )
     value = outcome_value(split, problem.criterion)
     parts = [gain(ranking.allocate(budget), value, "random", tmle=False) for budget in (0.25, 0.5, 0.75)]
-    variance = np.diag(joint(split.records, parts).covariance).sum()
+    variance = np.diag(combine([joint(split.records, parts)]).covariance).sum()
     noise = sum(part.instability for part in parts) / (variance + 1e-300)
     return max(1, int(np.ceil(SEED_SHARE * noise / SEED_NOISE**2)))

@@ -13,7 +13,7 @@ from ivrules.estimation.missing import stand_in_outcome
 from ivrules.estimation.regressions import Regressions, own
 from ivrules.estimation.scores import Nuisances
 from ivrules.estimation.strength import Guard, evidence, learn_guard
-from ivrules.estimation.variance import Joint
+from ivrules.estimation.variance import OneSplit
 from ivrules.learners.inputs import Covariates
 from ivrules.learners.super_learner import Library, Regression
 from ivrules.learners.task import Folds
@@ -49,7 +49,7 @@ class Split:
     nuisances: Nuisances
     rankers: dict[str, Regression]  # paired regressions on the covariates that a rule may use, by name
     guard: Guard
-    evidence: Joint
+    evidence: OneSplit
     learner_weights: dict[str, dict[str, float]]
     clipped: dict[str, int]
     seed: int

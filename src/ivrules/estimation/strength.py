@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from ivrules.estimation.variance import Joint, combine, mean_of
+from ivrules.estimation.variance import OneSplit, combine, mean_of, means
 from ivrules.tables.records import Records
 
 LEVEL = 0.01  # of the test of a dead instrument
@@ -55,12 +55,12 @@ class Strength:
         return self.p_value < LEVEL
 
 
-def evidence(records: Records, predicted: np.ndarray, moved: np.ndarray) -> Joint:
+def evidence(records: Records, predicted: np.ndarray, moved: np.ndarray) -> OneSplit:
     """Two means that are zero for a dead instrument: overall, and along held-out predictions."""
-    return mean_of(records, moved, moved * predicted)
+    return means(records, moved, moved * predicted)
 
 
-def strength(splits: Sequence[Joint], units: int) -> Strength:
+def strength(splits: Sequence[OneSplit], units: int) -> Strength:
     both = combine(splits)
     average, varying = both.estimates / (both.std_errors + 1e-12)
     # Each fold helps to learn the others' predictions, which can double the second variance.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ivrules.tables.records import Records
 
-LEAST_KEPT = 0.7  # of the splits' mean variance, however much averaging them seems to gain
+LEAST_KEPT = 0.7  # of one split's variance, however much averaging them seems to gain
 
 
 @dataclass(frozen=True)
@@ -44,28 +44,35 @@ def covariance_of_means(values: np.ndarray, weight: np.ndarray, cluster: np.ndar
     return np.einsum("qn,rn->qr", totals, totals) * units / max(units - 1, 1)
 
 
-def joint(records: Records, parts: Sequence[Linearised]) -> Joint:
+@dataclass(frozen=True)
+class OneSplit:
+    """Several estimates from one split, with their usual covariance and what `combine` adds to it."""
+
+    usual: Joint
+    between_folds: np.ndarray
+    instability: np.ndarray
+
+
+def joint(records: Records, parts: Sequence[Linearised]) -> OneSplit:
     covariance = covariance_of_means(
         np.array([part.influence for part in parts]), records.weight, records.cluster
     )
-    variances = []
-    for usual, part in zip(np.diag(covariance), parts, strict=True):
-        added = max(part.between_folds, _floor(usual, part.instability))
-        variances.append((usual + added) * part.rare_arms)
-    return Joint(np.array([part.estimate for part in parts]), _with_diagonal(covariance, np.array(variances)))
+    estimates, factor, between, instability = np.array(
+        [(part.estimate, part.rare_arms, part.between_folds, part.instability) for part in parts]
+    ).T
+    return OneSplit(
+        Joint(estimates, covariance * np.sqrt(np.outer(factor, factor))),
+        between * factor,
+        instability * factor,
+    )
 
 
-def _floor(usual: float, instability: float) -> float:
-    """The estimate of `between_folds` is noisy. This floor under it was found by simulation.
-
-    It is small for a stable ranking, and nears the usual variance for a ranking that is all noise.
-    """
-    unsure = instability**2 / (instability**2 + 2 * usual**2 + 1e-300)
-    return max(instability / 6, 0.9 * usual * unsure)
-
-
-def mean_of(records: Records, *scores: np.ndarray, rare_arms: float = 1.0) -> Joint:
+def means(records: Records, *scores: np.ndarray, rare_arms: float = 1.0) -> OneSplit:
     return joint(records, [Linearised(records.mean(score), score, rare_arms) for score in scores])
+
+
+def mean_of(records: Records, *scores: np.ndarray) -> Joint:
+    return means(records, *scores).usual
 
 
 def rare_arm_factor(records: Records, chance: np.ndarray, contrast: np.ndarray | float = 1.0) -> float:
@@ -79,12 +86,23 @@ def rare_arm_factor(records: Records, chance: np.ndarray, contrast: np.ndarray |
     return max(1.0, float(np.einsum("i,i", stake, 1 / (chance * (1 - chance))) / seen)) if seen else 1.0
 
 
-def combine(splits: Sequence[Joint]) -> Joint:
+def combine(splits: Sequence[OneSplit]) -> Joint:
     """Average over repeats. That removes most of the variance that is due to the split, up to a limit."""
-    estimates = np.array([split.estimates for split in splits])
-    covariance = np.mean([split.covariance for split in splits], axis=0)
-    variance = np.maximum(np.diag(covariance) - estimates.var(axis=0), LEAST_KEPT * np.diag(covariance))
+    estimates = np.array([split.usual.estimates for split in splits])
+    covariance = np.mean([split.usual.covariance for split in splits], axis=0)
+    between, instability = np.mean([(split.between_folds, split.instability) for split in splits], axis=0)
+    one_split = np.diag(covariance) + np.maximum(between, _floor(np.diag(covariance), instability))
+    variance = np.maximum(one_split - estimates.var(axis=0), LEAST_KEPT * one_split)
     return Joint(estimates.mean(axis=0), _with_diagonal(covariance, variance))
+
+
+def _floor(usual: np.ndarray, instability: np.ndarray) -> np.ndarray:
+    """The estimate of `between_folds` is noisy. This floor under it was found by simulation.
+
+    It is small for a stable ranking, and nears the usual variance for a ranking that is all noise.
+    """
+    unsure = instability**2 / (instability**2 + 2 * usual**2 + 1e-300)
+    return np.maximum(instability / 6, 0.9 * usual * unsure)
 
 
 def _with_diagonal(covariance: np.ndarray, variance: np.ndarray) -> np.ndarray:

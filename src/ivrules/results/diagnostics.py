@@ -10,7 +10,7 @@ from ivrules.estimation import scores
 from ivrules.estimation.crossfit import CrossFit
 from ivrules.estimation.intervals import Span, critical_value, upper_tail
 from ivrules.estimation.split import Split
-from ivrules.estimation.variance import Joint, combine, mean_of
+from ivrules.estimation.variance import OneSplit, combine, means
 from ivrules.results.display import Result, Row
 from ivrules.results.estimates import Table, estimates
 from ivrules.results.people import compare, traits
@@ -124,7 +124,7 @@ def _feasible(split: Split) -> list[float]:
 
 
 def _strength(fit: CrossFit) -> Table:
-    def by_group(split: Split) -> Joint:
+    def by_group(split: Split) -> OneSplit:
         score, group = scores.compliance_score(split.records, split.nuisances), np.empty(len(split.rows), int)
         for fold in split.folds:
             predicted = split.nuisances.compliance[fold]
@@ -137,7 +137,7 @@ def _strength(fit: CrossFit) -> Table:
             share = split.records.mean(member)
             mean = split.records.mean(member * score) / share
             parts.append(mean + member * (score - mean) / share)
-        return mean_of(split.records, *parts)
+        return means(split.records, *parts)
 
     results = estimates(
         "", combine([by_group(s) for s in fit.splits]), critical_value(fit.plan.records, 0.95), 0.95, 1
@@ -192,7 +192,7 @@ def inequalities(sample: Sample, fit: CrossFit) -> tuple[Table, float]:
     better = outcome >= middle if middle == np.nanmax(outcome) else outcome > middle
     classes = ~better & ~np.isnan(outcome), better  # a missing outcome is in neither, which is cautious
 
-    def sums(split: Split) -> Joint:
+    def sums(split: Split) -> OneSplit:
         records, parts = split.records, []
         for a, y in cases:
             total = np.zeros(len(outcome))
@@ -204,7 +204,7 @@ def inequalities(sample: Sample, fit: CrossFit) -> tuple[Table, float]:
                     records, split.nuisances, z, seen * (records.treatment == a), fitted
                 )
             parts.append(total)
-        return mean_of(records, *parts)
+        return means(records, *parts)
 
     totals = combine([sums(split) for split in fit.splits[:3]])
     excess = float(((totals.estimates - 1) / (totals.std_errors + 1e-12)).max())
