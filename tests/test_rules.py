@@ -166,6 +166,7 @@ def test_new_people_are_matched_by_name_and_scored_alone(study):
     assert (rule.priority(pl.DataFrame({name: list(batch[name]) for name in batch})) == expected).all()
     assert [rule.priority(batch.iloc[[i]])[0] for i in range(20)] == list(expected[:20])
     assert ((expected > 0) == (rule.predict(batch) == 1)).all()
+    assert (rule.priority(batch.assign(site=batch.site.str.upper())) == expected).all()
     assert len(rule.predict(batch.head(0))) == 0
     with pytest.raises(IVRulesError, match="no column 'x3'"):
         rule.predict(batch.drop(columns="x3"))
@@ -220,3 +221,15 @@ def test_results_print_and_convert(study):
         assert "<table>" in result._repr_html_()
         assert result.to_frame().height == len(result.rows())
     assert rule.gain().to_frame()["interval_low"][0] == rule.gain().lower_bound
+
+
+def test_offers_that_work_without_moving_treatment_are_ranked_whichever_sign_a_split_guesses():
+    half = world(1000, compliance=lambda w: 0.0)
+    data = pd.concat([half.assign(z=0), half.assign(z=1, y=half.y + 2 * half.x1)])  # take-up is exactly equal
+    signs = set()
+    for seed in range(4):
+        study = fit(data, repeats=2, seed=seed)
+        signs.add(tuple(split.guard.sign for split in study.fitted.splits))
+        benefit = study.encouragement_rule(counts="encouraged").priority(FRESH)
+        assert np.polyfit(FRESH.x1, benefit, 1)[0] == pytest.approx(2, rel=0.25)
+    assert {(1, -1), (-1, 1)} & signs

@@ -42,8 +42,11 @@ class CrossFit:
 
     def _deliver(self) -> None:
         new, share = {}, np.full(len(self.splits), 1 / len(self.splits))
+        # Splits can disagree on a dead instrument's sign, and so on the effect's, but not on their product.
+        turned = np.array([split.guard.sign * self.guard.sign or 1.0 for split in self.splits])
         for name in self.splits[0].rankers.keys() - self.models.keys():
-            new[name] = Model.mix([split.rankers[name].delivered or Model() for split in self.splits], share)
+            models = [split.rankers[name].delivered or Model() for split in self.splits]
+            new[name] = Model.mix(models, share * turned if name == "effect" else share)
         covariates = self.plan.for_rules
         self.models |= new
         self.known |= predict(new, covariates.basis, covariates.values, len(self.plan.order), self.threads)

@@ -25,8 +25,12 @@ class Covariate:
     def encode(self, column: pl.Series) -> np.ndarray:
         """Floats: the number (NaN if missing), or the level's position."""
         if self.levels:
-            positions = {level: float(i) for i, level in enumerate(self.levels)}
-            return column.fill_null(MISSING).replace_strict(positions, default=0.0).to_numpy()
+            column = column.fill_null(MISSING)
+            exact = {level: float(i) for i, level in enumerate(self.levels)}
+            any_case = {level.casefold(): position for level, position in reversed(exact.items())}
+            seen = column.unique()
+            positions = [exact.get(value, any_case.get(value.casefold(), 0.0)) for value in seen]
+            return column.replace_strict(seen, positions, return_dtype=pl.Float64).to_numpy()
         refuse_infinite(column)
         values = column.to_numpy()
         return (
