@@ -1,6 +1,6 @@
 """Whom each method picks, on the same samples, judged on fresh people with known effects.
 
-python benchmarks/rule_quality.py [SEEDS]
+python benchmarks/rule_quality.py [SEEDS] [DESIGN]...
 """
 
 import sys
@@ -65,17 +65,18 @@ def one_sample(design, n, seed, versions):
     )
 
 
-def main(seeds):
+def main(seeds, names):
+    designs = [design for design in RANKING_DESIGNS if design.name in names]
     versions, sizes = peers.versions(), TUNING | KEPT_ASIDE
     calls = [
         joblib.delayed(one_sample)(d, sizes[d.name], seed, versions)
-        for d in RANKING_DESIGNS
+        for d in designs
         for seed in range(seeds)
     ]
     *regrets, overspent = (
-        np.reshape(part, (len(sizes), seeds, -1)) for part in zip(*joblib.Parallel(-1)(calls), strict=True)
+        np.reshape(part, (len(designs), seeds, -1)) for part in zip(*joblib.Parallel(-1)(calls), strict=True)
     )
-    aside = np.array([design.name in KEPT_ASIDE for design in RANKING_DESIGNS])
+    aside = np.array([design.name in KEPT_ASIDE for design in designs])
     for kind, table, miss in zip(
         ("Treatment", "Encouragement"), regrets, np.moveaxis(overspent, 2, 0), strict=True
     ):
@@ -85,7 +86,7 @@ def main(seeds):
             {"design": design.name + " *" * (design.name in KEPT_ASIDE), "n": sizes[design.name]}
             | {name: f"{value:.3f}" for name, value in zip(("ivrules", *versions), row, strict=True)}
             | {"ratio to best peer": f"{value:.2f}"}
-            for design, row, value in zip(RANKING_DESIGNS, means, ratio, strict=True)
+            for design, row, value in zip(designs, means, ratio, strict=True)
         ]
         print(f"{kind} rules\n\n{markdown(rows)}\n\nMean regret: {means.mean(axis=0).round(3).tolist()}")
         print(
@@ -100,4 +101,4 @@ def main(seeds):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 3)
+    main(int(sys.argv[1]) if sys.argv[1:] else 3, sys.argv[2:] or TUNING | KEPT_ASIDE)

@@ -1,6 +1,6 @@
 """Time and memory beside DoubleML and ForestDRIV, measured in the same run.
 
-python benchmarks/speed.py [peers | predict | doubt | scaling | imports]...
+python benchmarks/speed.py [scaling | peers | predict | doubt | imports]...
 """
 
 import json
@@ -180,10 +180,10 @@ def imports_table():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     tables = {
+        "scaling": scaling_table,  # first, as a child process inherits its parent's peak
         "peers": peers_table,
         "predict": predict_table,
         "doubt": doubt_table,
-        "scaling": scaling_table,
         "imports": imports_table,
     }
     if sys.argv[1:2] == ["one"]:
