@@ -69,9 +69,7 @@ def main(seeds, names):
     designs = [design for design in RANKING_DESIGNS if design.name in names]
     versions, sizes = peers.versions(), TUNING | KEPT_ASIDE
     calls = [
-        joblib.delayed(one_sample)(d, sizes[d.name], seed, versions)
-        for d in designs
-        for seed in range(seeds)
+        joblib.delayed(one_sample)(d, sizes[d.name], seed, versions) for d in designs for seed in range(seeds)
     ]
     *regrets, overspent = (
         np.reshape(part, (len(designs), seeds, -1)) for part in zip(*joblib.Parallel(-1)(calls), strict=True)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -44,6 +46,24 @@ def test_the_stack_finds_the_learner_that_suits(truth, best, error):
     assert sum(result.weights.values()) == pytest.approx(1)
     assert sum(result.weights[name] for name in best) > 0.6
     assert np.mean((result.held_out[0] - truth) ** 2) < error
+
+
+@pytest.mark.parametrize("kind", ["number", "text", "missing", "alone"])
+def test_a_subgroup_is_found_about_as_well_as_if_it_were_known(kind):
+    text, missing = np.floor(6 * UNIFORM), np.where(UNIFORM < 0.3, np.nan, X[1])
+    second, inside = {
+        "number": (X[1], X[1] < 0),
+        "text": (text, text != 4),
+        "missing": (missing, UNIFORM < 0.3),
+        "alone": (None, True),
+    }[kind]
+    values = [X[0]] if second is None else [X[0], second, *X[2:]]
+    features = learn_basis(values, [6 * (v is text) for v in values]).features(values, N)
+    truth = 1.0 * (X[0] > np.median(X[0])) * inside
+    problem = replace(task(truth + NOISE, paired=True), features=features, terms=additive_terms(features))
+    result = super_learn(problem, {"subgroups": None})
+    assert np.mean((result.delivered.predict(features) - truth) ** 2) < 12 / N  # least squares: 2 / N
+    assert np.mean((result.held_out - truth) ** 2) < 0.01
 
 
 def test_pure_noise_falls_back_on_the_mean():
@@ -97,6 +117,7 @@ def test_stacking_minimises_held_out_error_on_the_simplex():
         },
         RandomForestRegressor(5, min_samples_leaf=60),
         ["boosting"],
+        ["subgroups"],
     ],
 )
 def test_users_learners(learners):

@@ -84,6 +84,7 @@ def _model_json(model: Model) -> dict[str, Any]:
         "slopes": list(model.slopes.items()),
         "tables": [(j, table.tolist()) for j, table in model.tables.items()],
         "products": [(*pair, slope) for pair, slope in model.products.items()],
+        "grids": [(*pair, grid.tolist()) for pair, grid in model.grids.items()],
         "trees": [(weight, trees.covariates, trees.text) for weight, trees in model.trees],
     }
 
@@ -94,6 +95,7 @@ def _model(stored: dict[str, Any]) -> Model:
         dict(stored["slopes"]),
         {j: np.array(table, float) for j, table in stored["tables"]},
         {(i, j): slope for i, j, slope in stored["products"]},
+        {(j, k): np.array(grid, float) for j, k, grid in stored["grids"]},
         tuple((weight, Trees(tuple(covariates), text)) for weight, covariates, text in stored["trees"]),
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 BINS = 64  # a covariate's bins; one more, the last, holds missing values
+CELLS = 16  # coarser bins, for two-way tables; again one more holds missing values
 TAIL = 0.0005  # the share of each tail of a continuous covariate that is pulled in
 FREQUENT_LEVEL = 0.1  # a level this common also has a column of its own, and so enters products
 FACTOR_LIMIT = 3.0  # standard deviations at which a factor of a product is cut
@@ -85,6 +86,11 @@ class Features:
         if isinstance(rows, slice):
             return Features(self.basis, self.linear[:, rows], self.codes[:, rows], plain)
         return Features(self.basis, self.linear.take(rows, axis=1), self.codes.take(rows, axis=1), plain)
+
+    def cells(self, covariate: int) -> np.ndarray:
+        codes = self.codes[covariate]
+        coarse = np.arange(BINS + 1) * CELLS // max(len(self.basis.edges[covariate]) + 1, CELLS)
+        return np.minimum(coarse, CELLS).take(codes)
 
     def tree_input(self, covariates: Sequence[int]) -> np.ndarray:
         """(rows, covariates), in column order."""

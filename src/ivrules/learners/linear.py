@@ -44,6 +44,7 @@ class LinearFits:
     candidates: dict[str, Candidate]
     start: Start  # the richest candidate
     relevance: np.ndarray  # (models, covariates): the chance that each matters
+    noise: np.ndarray  # (targets, models, covariates): as in `Moments`, by covariate; a companion is first
 
 
 def fit_linear(task: Task, names: Collection[str]) -> LinearFits:
@@ -93,9 +94,13 @@ def fit_linear(task: Task, names: Collection[str]) -> LinearFits:
         if name in names
     }
     start = Start(index[-1], _in_training(task, terms, coefficients[-1]), models[-1])
-    return LinearFits(
-        candidates, start, np.maximum(by_covariate(included, terms), 0.1 * by_covariate(hint, terms))
+    relevance = np.maximum(by_covariate(included, terms), 0.1 * by_covariate(hint, terms))
+    owns = np.repeat(task.terms.parents[:, 0], task.terms.sizes)[:, None] == np.arange(terms.covariates)
+    noise = (
+        np.array([each.noise[:, 1 : 1 + len(owns)] for each in sums]) @ owns / np.maximum(owns.sum(axis=0), 1)
+        + 1e-30
     )
+    return LinearFits(candidates, start, relevance, noise)
 
 
 def _padded(values: np.ndarray, terms: Terms) -> np.ndarray:

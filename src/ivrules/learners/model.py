@@ -39,6 +39,7 @@ class Model:
     slopes: dict[int, float] = field(default_factory=dict)  # by linear column
     tables: dict[int, np.ndarray] = field(default_factory=dict)  # by covariate: a value for each bin
     products: dict[tuple[int, int], float] = field(default_factory=dict)  # by pair of linear columns
+    grids: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)  # by pair of covariates: by cells
     trees: tuple[tuple[float, Trees], ...] = ()
     estimators: tuple[tuple[float, Any], ...] = ()  # users' own
 
@@ -69,6 +70,7 @@ class Model:
             added("slopes"),
             added("tables"),
             added("products"),
+            added("grids"),
             tuple((weight * w, trees) for weight, model in parts for w, trees in model.trees),
             tuple((weight * w, estimator) for weight, model in parts for w, estimator in model.estimators),
         )
@@ -79,9 +81,11 @@ class Model:
             total += slope * features.linear[i]
         for j, table in self.tables.items():
             total += table.take(features.codes[j])
-        factors = as_factors(features.linear)
         for (i, j), slope in self.products.items():
-            total += slope * factors[i] * factors[j]
+            total += slope * as_factors(features.linear[i]) * as_factors(features.linear[j])
+        cells = {j: features.cells(j) for j in {j for pair in self.grids for j in pair}}
+        for (j, k), grid in self.grids.items():
+            total += grid.take(cells[j] * len(grid) + cells[k])
         for weight, trees in self.trees:
             total += weight * trees.predict(features)
         for weight, estimator in self.estimators:

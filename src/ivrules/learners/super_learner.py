@@ -11,10 +11,11 @@ from ivrules.learners.boosting import fit_boosting
 from ivrules.learners.external import fit_external
 from ivrules.learners.linear import fit_linear
 from ivrules.learners.model import Model
+from ivrules.learners.subgroups import fit_subgroups
 from ivrules.learners.task import Candidate, Task
 
 # The built-in learners, with the weights that they get until held-out data say otherwise.
-BUILT_IN = {"linear": 0.05, "additive": 0.25, "interactions": 0.4, "boosting": 0.15}
+BUILT_IN = {"linear": 0.05, "additive": 0.25, "interactions": 0.4, "subgroups": 0.4, "boosting": 0.15}
 WEIGHT_DOUBT = 0.4  # the prior standard deviation of a weight
 KEPT = 0.05  # of its prior weight, by every learner of a paired task
 LEAST_ROWS = 20  # for a model; with fewer, the mean is all that can be learned
@@ -38,6 +39,9 @@ def super_learn(task: Task, library: Library) -> Regression:
         if any(estimator is None for estimator in library.values()):
             linear = fit_linear(task, library)
             candidates |= linear.candidates
+            # For a target with less noise than an effect, boosting finds subgroups well enough.
+            if "subgroups" in library and (task.companion is not None or not linear.candidates):
+                candidates["subgroups"] = fit_subgroups(task, linear)
             if "boosting" in library:
                 boosted = fit_boosting(task, linear)
                 if boosted or not linear.candidates:
