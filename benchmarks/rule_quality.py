@@ -87,10 +87,9 @@ def main(seeds, names):
             for design, row, value in zip(designs, means, ratio, strict=True)
         ]
         print(f"{kind} rules\n\n{markdown(rows)}\n\nMean regret: {means.mean(axis=0).round(3).tolist()}")
-        print(
-            f"Geometric mean ratio: {np.exp(np.log(ratio).mean()):.2f}; kept aside: "
-            f"{np.exp(np.log(ratio[aside]).mean()):.2f}"
-        )
+        for label, some in (("all designs", ratio), ("those kept aside", ratio[aside])):
+            if len(some):
+                print(f"Geometric mean ratio over {label}: {np.exp(np.log(some).mean()):.2f}")
         print(
             f"Mean distance of spend from budget: {np.nanmean(abs(miss)):.4f} in {np.isfinite(miss).sum()} "
             "binding rules\n"

@@ -116,12 +116,12 @@ def test_known_probabilities_stay_aligned_under_a_shuffled_index():
 
 
 def test_three_repeats_combine_as_documented():
-    def combined(estimates, between, instability):
-        rows = zip(estimates, (3.0, 4.0, 5.0), between, instability, strict=True)
+    def combined(estimates, between, instability, drift=(0, 0, 0)):
+        rows = zip(estimates, (3.0, 4.0, 5.0), between, instability, drift, strict=True)
         result = combine(
             [
-                OneSplit(Joint(np.array([e]), np.array([[u]])), np.array([d]), np.array([q]))
-                for e, u, d, q in rows
+                OneSplit(Joint(np.array([e]), np.array([[u]])), *np.array(rest)[:, None])
+                for e, u, *rest in rows
             ]
         )
         return [result.estimates[0], result.covariance[0, 0]]
@@ -130,6 +130,7 @@ def test_three_repeats_combine_as_documented():
     assert combined([1, 2, 3], [0, 0, 0], [3, 4, 5]) == pytest.approx(
         [2, 4 + 0.9 * 4 * 16 / (16 + 32) - 2 / 3]
     )
+    assert combined([2, 2, 2], [0, 0, 0], [0, 0, 0], [-1, 4, 6]) == pytest.approx([2, 4 + 3**2 / 3])
     assert combined([-4, 2, 8], [0, 0, 0], [60, 60, 60]) == pytest.approx([2, 0.7 * (4 + 60 / 6)])
 
 

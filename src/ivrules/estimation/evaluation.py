@@ -72,14 +72,30 @@ class Evaluation:
         least, most = np.mean([ranking.feasible for ranking in self.rankings], axis=0)
         return float(least), float(most)
 
+    @cached_property
+    def _capacity(self) -> float:
+        if self.problem.counts == "encouraged":
+            return self.budget
+        return float(np.mean([each.capacity for each in self.allocations]))
+
+    @cached_property
+    def _delivered_ranking(self) -> tuple[Node | None, Spend, Knapsack]:
+        tree, spend = None, self._flexible(self.fit.guard, self.fit.known, slice(None))
+        if self.depth is not None:
+            tree, spend = self._tree(spend, slice(None), self._capacity)
+        return tree, spend, Knapsack(*spend, self.fit.plan.records.weight)
+
+    @cached_property
+    def _delivered_shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Capacities, and the share that the delivered ranking chooses at each."""
+        knapsack = self._delivered_ranking[2]
+        return knapsack.spend, knapsack.path(np.ones(len(self.fit.plan.order)))
+
     def deliver(self) -> Delivered:
         """Cut the delivered score on itself, at the capacity that the held-out scores refined."""
         records, exact = self.fit.plan.records, self.problem.counts == "encouraged"
-        capacity = self.budget if exact else float(np.mean([each.capacity for each in self.allocations]))
-        tree, spend = None, self._flexible(self.fit.guard, self.fit.known, slice(None))
-        if self.depth is not None:
-            tree, spend = self._tree(spend, slice(None), capacity)
-        cut = Knapsack(*spend, records.weight).cut(capacity)
+        tree, spend, knapsack = self._delivered_ranking
+        cut = knapsack.cut(self._capacity)
         chosen = cut.decide(*spend)
         spent = records.mean(chosen * spend[1])
         if not exact:
@@ -117,9 +133,14 @@ class Evaluation:
             ]
         )
 
+    def _gain(self, allocation: Allocation, value: Value, versus: Reference, tmle: bool) -> Linearised:
+        mean = allocation.ranking.split.records.mean
+        extra = np.interp(allocation.capacity, *self._delivered_shares) - mean(allocation.chosen)
+        return replace(gain(allocation, value, versus, tmle), drift=float(extra * mean(value.score)))
+
     def _gains(self, versus: Reference, values: Callable[[int], list[Value]], tmle: bool = True) -> Joint:
         return self._estimate(
-            versus, lambda i, r: [gain(self.allocations[i], value, r, tmle) for value in values(i)]
+            versus, lambda i, r: [self._gain(self.allocations[i], value, r, tmle) for value in values(i)]
         )
 
     def _outcome(self, i: int) -> Value:
@@ -131,7 +152,9 @@ class Evaluation:
     def curve(self, budgets: Sequence[float], versus: Reference, tmle: bool) -> Joint:
         def parts(i: int, reference: Reference) -> list[Linearised]:
             value = self._outcome(i)
-            return [gain(self.rankings[i].allocate(budget), value, reference, tmle) for budget in budgets]
+            return [
+                self._gain(self.rankings[i].allocate(budget), value, reference, tmle) for budget in budgets
+            ]
 
         return self._estimate(versus, parts)
 
@@ -148,7 +171,7 @@ class Evaluation:
         def parts(i: int, reference: Reference) -> list[Linearised]:
             split = self.fit.splits[i]
             share = violations.complier_share(split).score
-            total = gain(self.allocations[i], violations.complier_benefit(split), reference, tmle=True)
+            total = self._gain(self.allocations[i], violations.complier_benefit(split), reference, tmle=True)
             return [total, Linearised(split.records.mean(share), share)]
 
         return self._estimate(versus, parts)

@@ -19,6 +19,9 @@ class Linearised:
     rare_arms: float = 1.0  # see `rare_arm_factor`
     between_folds: float = 0.0  # Σ D[k,j]·D[j,k]/K², since each fold helps to learn the others' rules
     instability: float = 0.0  # Σ Q[k,j]/K², the sampling variance of those differences
+    drift: float = (
+        0.0  # the mean effect, times the share that the delivered rule chooses beyond the folds' rules
+    )
 
 
 @dataclass(frozen=True)
@@ -51,19 +54,21 @@ class OneSplit:
     usual: Joint
     between_folds: np.ndarray
     instability: np.ndarray
+    drift: np.ndarray
 
 
 def joint(records: Records, parts: Sequence[Linearised]) -> OneSplit:
     covariance = covariance_of_means(
         np.array([part.influence for part in parts]), records.weight, records.cluster
     )
-    estimates, factor, between, instability = np.array(
-        [(part.estimate, part.rare_arms, part.between_folds, part.instability) for part in parts]
+    estimates, factor, between, instability, drift = np.array(
+        [(p.estimate, p.rare_arms, p.between_folds, p.instability, p.drift) for p in parts]
     ).T
     return OneSplit(
         Joint(estimates, covariance * np.sqrt(np.outer(factor, factor))),
         between * factor,
         instability * factor,
+        drift,
     )
 
 
@@ -93,6 +98,8 @@ def combine(splits: Sequence[OneSplit]) -> Joint:
     between, instability = np.mean([(split.between_folds, split.instability) for split in splits], axis=0)
     one_split = np.diag(covariance) + np.maximum(between, _floor(np.diag(covariance), instability))
     variance = np.maximum(one_split - estimates.var(axis=0), LEAST_KEPT * one_split)
+    # Those extra people's effect is taken as uniform between zero, as the rules believe, and the mean.
+    variance += np.mean([split.drift for split in splits], axis=0) ** 2 / 3
     return Joint(estimates.mean(axis=0), _with_diagonal(covariance, variance))
 
 
