@@ -54,6 +54,15 @@ def test_no_covariates_gives_the_wald_ratio_and_a_lottery(people):
     assert numbers(rule.gain()) == pytest.approx([0, 0], abs=1e-12)
 
 
+@pytest.mark.parametrize("options", [{"covariates": []}, {"decide_on": []}])
+def test_a_rule_that_sees_nothing_gains_exactly_nothing_over_a_lottery(people, options):
+    """With no effect on average, the folds disagree on whether to treat at all."""
+    study = fit(people.assign(y=1e6 * (people.y - 0.5 * people.a)), **options)
+    for rule in (study.treatment_rule(0.3), study.treatment_rule(None), study.encouragement_rule(0.5)):
+        assert (rule.gain().estimate, rule.gain().std_error) == (0, 0)
+        assert rule.curve().p_value == 1
+
+
 @pytest.mark.parametrize("side", ["no one unencouraged", "all encouraged"])
 def test_one_sided_noncompliance_needs_no_option(side):
     data = world(3000, without=0.0)

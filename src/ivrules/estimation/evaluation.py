@@ -16,6 +16,8 @@ from ivrules.estimation.strength import Guard
 from ivrules.estimation.tree import Node, grow
 from ivrules.estimation.variance import Joint, Linearised, combine, joint
 
+ROUNDING = 1e-12  # a gain below this, relative to its scores, is what rounding leaves of zero
+
 
 @dataclass(frozen=True)
 class Delivered:
@@ -134,9 +136,14 @@ class Evaluation:
         )
 
     def _gain(self, allocation: Allocation, value: Value, versus: Reference, tmle: bool) -> Linearised:
+        alike = not self.fit.plan.for_rules.values and self.price is None
+        if alike and isinstance(versus, str) and versus == "random":  # the rule is that very lottery
+            return Linearised(0.0, np.zeros(len(value.score)))
         mean = allocation.ranking.split.records.mean
         extra = np.interp(allocation.capacity, *self._delivered_shares) - mean(allocation.chosen)
-        return replace(gain(allocation, value, versus, tmle), drift=float(extra * mean(value.score)))
+        found = gain(allocation, value, versus, tmle)
+        estimate = found.estimate if abs(found.estimate) > ROUNDING * mean(np.abs(value.score)) else 0.0
+        return replace(found, estimate=estimate, drift=float(extra * mean(value.score)))
 
     def _gains(self, versus: Reference, values: Callable[[int], list[Value]], tmle: bool = True) -> Joint:
         return self._estimate(
