@@ -1,4 +1,4 @@
-"""Coverage under each feature of a study's design, and when the assumptions fail. About 10 minutes.
+"""Coverage under each feature of a study's design, and when the assumptions fail. About 7 minutes.
 
 python benchmarks/features.py [REPLICATES] [FEATURE]...
 """

@@ -1,4 +1,4 @@
-"""Do the intervals hold? About 40 minutes on two cores; a stopped run resumes.
+"""Do the intervals hold? About 25 minutes on two cores; a stopped run resumes.
 
 python benchmarks/intervals.py
 """
