@@ -1,6 +1,6 @@
 """One rule on one fit: the version to deliver, and the held-out versions that estimate its gain."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -127,7 +127,7 @@ class Evaluation:
             )
         return float(np.clip(np.mean(shares), 0, 1))
 
-    def _estimate(self, versus: Reference, parts: Callable[[int, Reference], list[Linearised]]) -> Joint:
+    def _estimate(self, versus: Reference, parts: Callable[[int, Reference], Iterable[Linearised]]) -> Joint:
         return combine(
             [
                 joint(split.records, parts(i, versus if isinstance(versus, str) else versus[split.rows]))
@@ -147,7 +147,7 @@ class Evaluation:
 
     def _gains(self, versus: Reference, values: Callable[[int], list[Value]], tmle: bool = True) -> Joint:
         return self._estimate(
-            versus, lambda i, r: [self._gain(self.allocations[i], value, r, tmle) for value in values(i)]
+            versus, lambda i, r: (self._gain(self.allocations[i], value, r, tmle) for value in values(i))
         )
 
     def _outcome(self, i: int) -> Value:
@@ -157,11 +157,10 @@ class Evaluation:
         return self._gains(versus, lambda i: [self._outcome(i)], tmle)
 
     def curve(self, budgets: Sequence[float], versus: Reference, tmle: bool) -> Joint:
-        def parts(i: int, reference: Reference) -> list[Linearised]:
+        def parts(i: int, reference: Reference) -> Iterable[Linearised]:
             value = self._outcome(i)
-            return [
-                self._gain(self.rankings[i].allocate(budget), value, reference, tmle) for budget in budgets
-            ]
+            for budget in budgets:
+                yield self._gain(self.rankings[i].allocate(budget), value, reference, tmle)
 
         return self._estimate(versus, parts)
 
@@ -197,16 +196,15 @@ class Evaluation:
     def group_effects(self, groups: int, threshold: float) -> Joint:
         """The mean effect in equal groups of held-out priority, highest first."""
 
-        def parts(i: int, nobody: Reference) -> list[Linearised]:
+        def parts(i: int, nobody: Reference) -> Iterable[Linearised]:
             def by_priority(known: Known, rows: np.ndarray) -> Spend:
                 priority = Cut(threshold).priority(*self.rankings[i].appraise(known, rows))
                 return priority - priority.min() + 1, np.ones(len(rows))
 
             ranking = Ranking(self.fit.splits[i], Problem(self.problem.criterion), by_priority, None)
             value = replace(self._outcome(i), ranked_by_it=False)
-            return [
-                gain(ranking.allocate((g + 1) / groups), value, nobody, tmle=False) for g in range(groups)
-            ]
+            for group in range(groups):
+                yield gain(ranking.allocate((group + 1) / groups), value, nobody, tmle=False)
 
         top = self._estimate(np.zeros(len(self.fit.plan.order)), parts)
         steps = groups * (np.eye(groups) - np.eye(groups, k=-1))

@@ -1,7 +1,8 @@
 """The one path from influence functions to covariances: weights, clusters, folds and repeats."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -19,9 +20,7 @@ class Linearised:
     rare_arms: float = 1.0  # see `rare_arm_factor`
     between_folds: float = 0.0  # Σ D[k,j]·D[j,k]/K², since each fold helps to learn the others' rules
     instability: float = 0.0  # Σ Q[k,j]/K², the sampling variance of those differences
-    drift: float = (
-        0.0  # the mean effect, times the share that the delivered rule chooses beyond the folds' rules
-    )
+    drift: float = 0.0  # the mean effect, times the share the delivered rule chooses beyond the folds' rules
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,23 @@ class Joint:
 
 def covariance_of_means(values: np.ndarray, weight: np.ndarray, cluster: np.ndarray | None) -> np.ndarray:
     """For the weighted means of (estimands, rows) values, where each cluster's rows lie together."""
-    share = weight / weight.sum()
-    totals = (values - np.einsum("qn,n->q", values, share)[:, None]) * share
-    if cluster is not None:
-        totals = np.add.reduceat(totals, np.flatnonzero(np.diff(cluster, prepend=-1)), axis=1)
-    units = totals.shape[1]
-    return np.einsum("qn,rn->qr", totals, totals) * units / max(units - 1, 1)
+    return _products(list(_totals(values, weight / weight.sum(), cluster)))
+
+
+def _totals(values: np.ndarray, share: np.ndarray, cluster: np.ndarray | None) -> np.ndarray:
+    """What each independent unit adds to the error of a mean over the last axis."""
+    totals = values - np.einsum("...n,n->...", values, share)[..., None]
+    totals *= share
+    if cluster is None:
+        return totals
+    return np.add.reduceat(totals, np.flatnonzero(np.diff(cluster, prepend=-1)), axis=-1)
+
+
+def _products(totals: Sequence[np.ndarray]) -> np.ndarray:
+    units, products = len(totals[0]), np.empty((len(totals), len(totals)))
+    for i, j in combinations_with_replacement(range(len(totals)), 2):
+        products[i, j] = products[j, i] = np.einsum("n,n", totals[i], totals[j])
+    return products * units / max(units - 1, 1)
 
 
 @dataclass(frozen=True)
@@ -57,10 +67,11 @@ class OneSplit:
     drift: np.ndarray
 
 
-def joint(records: Records, parts: Sequence[Linearised]) -> OneSplit:
-    covariance = covariance_of_means(
-        np.array([part.influence for part in parts]), records.weight, records.cluster
-    )
+def joint(records: Records, parts: Iterable[Linearised]) -> OneSplit:
+    """Given the parts one at a time, it holds a single column for each."""
+    share = records.weight / records.weight.sum()
+    parts = [replace(part, influence=_totals(part.influence, share, records.cluster)) for part in parts]
+    covariance = _products([part.influence for part in parts])
     estimates, factor, between, instability, drift = np.array(
         [(p.estimate, p.rare_arms, p.between_folds, p.instability, p.drift) for p in parts]
     ).T

@@ -39,7 +39,7 @@ def read_table(
     batches: Iterable[Batch] = _file_batches(Path(source), roles, labelled)
     if "inferred" in roles.values():  # a type is inferred from the whole column
         batches = [_joined(list(batches))]
-    return pl.concat(_typed(batches, roles))
+    return pl.concat(_typed(batches, roles)).rechunk()  # so that numpy can share the columns
 
 
 def read_batches(
