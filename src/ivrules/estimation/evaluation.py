@@ -136,9 +136,8 @@ class Evaluation:
         )
 
     def _gain(self, allocation: Allocation, value: Value, versus: Reference, tmle: bool) -> Linearised:
-        alike = not self.fit.plan.for_rules.values and self.price is None
-        if alike and isinstance(versus, str) and versus == "random":  # the rule is that very lottery
-            return Linearised(0.0, np.zeros(len(value.score)))
+        if isinstance(versus, str) and versus == "random" and not self.fit.plan.for_rules.values:
+            return Linearised(0.0, np.zeros(len(value.score)))  # a rule with no covariates is that lottery
         mean = allocation.ranking.split.records.mean
         extra = np.interp(allocation.capacity, *self._delivered_shares) - mean(allocation.chosen)
         found = gain(allocation, value, versus, tmle)
