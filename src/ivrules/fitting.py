@@ -33,11 +33,16 @@ def fit(
     higher_is_better: bool = True,
     weights: str | None = None,
     cluster: str | None = None,
+    strata: str | Iterable[str] | None = None,
+    categories: str | Iterable[str] | None = None,
     instrument_probability: float | str | None = None,
     treated: object = None,
     encouraged: object = None,
     missing_outcome: str | None = None,
+    missing_values: Any = None,
     outcome_range: tuple[float, float] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
     learners: Any = None,
     folds: int = 5,
     repeats: int | str = "auto",
@@ -53,10 +58,14 @@ def fit(
     covariates: the columns to adjust for, all known before the instrument was set; may be empty.
     decide_on: those that a rule may use; all of them by default.
     weights, cluster: columns of survey weights and of cluster labels.
+    strata: a column, or several to cross, within which the instrument is as good as random.
+    categories: columns whose numbers are labels.
     instrument_probability: a number or a column, where the design fixes the chance of encouragement.
     treated, encouraged: the labels that mean 1, unless they are 0/1, true/false or yes/no.
     missing_outcome: "weight" models who is observed; "drop" studies only them.
+    missing_values: codes that mean "missing": a list, or a dict by column. [] says that all values are real.
     outcome_range: the outcome's known limits, for bounds.
+    encoding, decimal: a file's encoding and decimal mark, where the file leaves them in doubt.
     learners: scikit-learn-style estimators or built-in names: a list for all regressions, or a dict by
         "instrument", "treatment", "outcome", "observed" and "effect".
     repeats: the number of random splits into `folds`; "auto" takes enough that the seed hardly matters.
@@ -86,6 +95,11 @@ def fit(
         higher_is_better,
         missing_outcome,
         outcome_range,
+        strata=None if strata is None else _names("strata", strata) or None,
+        categories=None if categories is None else _names("categories", categories) or None,
+        missing_values=missing_values,
+        encoding=encoding,
+        decimal=decimal,
     )
     folds, seed = check_count("folds", folds, 3, 20), check_count("seed", seed, 0)
     count = None if repeats == "auto" else check_count('repeats, unless "auto",', repeats, 1, 200)

@@ -16,6 +16,7 @@ from ivrules.learners.inputs import predict
 from ivrules.learners.model import Model
 from ivrules.parallel import Threads
 from ivrules.tables.covariates import Covariate
+from ivrules.tables.regions import Region
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Policy:
     share_chosen: float
     share_treated: float
     spend: float
+    left_out: tuple[Region, ...] = ()  # kinds of people whose effect the study could not learn
 
     @property
     def used(self) -> dict[int, Covariate]:
@@ -41,7 +43,8 @@ class Policy:
         if self.tree is None:
             return dict(enumerate(self.covariates))
         asked = {question.covariate for path, _ in self.tree.leaves() for question, _ in path}
-        return {j: self.covariates[j] for j in sorted(asked)}
+        flagged = {name for region in self.left_out for name in region.names}
+        return {j: each for j, each in enumerate(self.covariates) if j in asked or each.name in flagged}
 
     def reading(self) -> dict[str, Any]:
         """The arguments with which `read_table` and `read_batches` give what `appraise` takes."""
@@ -62,10 +65,12 @@ class Policy:
         return self.unit * self.cut.priority(benefit, cost)
 
     def unfamiliar(self, people: pl.DataFrame) -> dict[str, np.ndarray]:
-        """By covariate, who has a value outside the study's range, a new level, or a first missing value."""
-        return {
-            covariate.name: covariate.unfamiliar(people[covariate.name]) for covariate in self.used.values()
-        }
+        """By covariate, who has a value that the study did not see, or is of a kind that it left out."""
+        covariates = {covariate.name: covariate for covariate in self.used.values()}
+        flags = {name: covariate.unfamiliar(people[name]) for name, covariate in covariates.items()}
+        for region in self.left_out:
+            flags[region.names[0]] |= region.holds(people, covariates)
+        return flags
 
 
 def prices(column: pl.Series) -> np.ndarray:

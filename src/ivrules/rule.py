@@ -19,10 +19,10 @@ from ivrules.options import check_count, is_tmle
 from ivrules.policy import Policy
 from ivrules.references import Versus, reference
 from ivrules.results import estimates, reasons
-from ivrules.results.cautions import warnings_about
 from ivrules.results.curve import Curve, curve
 from ivrules.results.display import Result, Row, number
 from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
+from ivrules.results.newcomers import warnings_about
 from ivrules.results.people import profile
 from ivrules.results.tipping import TippingPoints, tipping_point
 from ivrules.tables.read import read_table

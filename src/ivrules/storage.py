@@ -132,4 +132,4 @@ def _policy(rule: dict[str, Any]) -> Policy:
         "guard": Guard(**rule["guard"]),
         "cut": Cut(**rule["cut"]),
     }
-    return Policy(**{field.name: (rule | built)[field.name] for field in fields(Policy)})
+    return Policy(**{field.name: (rule | built | {"left_out": ()})[field.name] for field in fields(Policy)})

@@ -71,6 +71,8 @@ def _add_design(group: argparse._ArgumentGroup) -> None:
     )
     add("--weights", metavar="COLUMN", help="survey weights")
     add("--cluster", metavar="COLUMN", help="groups whose people are not independent")
+    add("--strata", type=arguments.names, metavar="A,B", help="groups within which the instrument is random")
+    add("--categories", type=arguments.names, metavar="A,B", help="columns whose numbers are labels")
     add(
         "--instrument-probability",
         type=arguments.number_or_name,

@@ -38,9 +38,7 @@ def check_design(
         if column.min() == column.max():
             notes.append(f"Covariate '{covariate.name}' does not vary, so it tells nothing.")
             continue
-        if not covariate.levels:
-            _refuse_copy(covariate.name, column, records, roles)
-        elif pooled := int((column == 0).sum()):
+        if covariate.levels and (pooled := int((column == 0).sum())):
             notes.append(
                 f"{pooled:,} people have levels of '{covariate.name}' that occur fewer than {RARE_LEVEL} "
                 "times. They are pooled as one level."
@@ -90,26 +88,6 @@ def _check_observed(records: Records, roles: Roles) -> None:
             f"instrument {code // 2} and treatment {code % 2}, so no one can stand in for them. Recover "
             "some of their outcomes."
         )
-
-
-def _refuse_copy(name: str, column: np.ndarray, records: Records, roles: Roles) -> None:
-    for role in ("instrument", "treatment", "outcome"):
-        other = getattr(records, role)
-        # The first rows rule nearly every column out; only the rest are compared in full.
-        if not _correlation(column[:200], other[:200]) < 1 - 1e-9 and _correlation(column, other) > 1 - 1e-9:
-            raise IVRulesError(
-                f"Covariate '{name}' is a copy of the {role} '{getattr(roles, role) or roles.treatment}'. "
-                "Leave it out."
-            )
-
-
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    both = ~np.isnan(first + second)
-    if both.sum() < LEAST_PER_FOLD:
-        return np.nan
-    first, second = first[both] - first[both].mean(), second[both] - second[both].mean()
-    size = np.sqrt(first @ first) * np.sqrt(second @ second)
-    return abs(first @ second) / size if size else np.nan
 
 
 def _check_groups(covariate: Covariate, column: np.ndarray, records: Records, name: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Covariates by name: what the study saw of each, and how anyone's values become numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from ivrules.errors import IVRulesError
+from ivrules.tables.anonymity import public_range
 
 RARE_LEVEL = 5  # a level with fewer people is pooled, so a rule never names an individual's value
 MOST_LEVELS = 1500  # over all text covariates
@@ -21,6 +22,22 @@ class Covariate:
     low: float = 0.0  # low and high: the study's range, widened to round numbers
     high: float = 0.0
     fill: float | None = None  # the median, for a number that was never missing in the study
+    codes: tuple[tuple[str, str], ...] = ()  # (level, code), where the study's file had value labels
+
+    def among(self, column: pl.Series) -> "Covariate":
+        """The same covariate, as only these of the study's people show it."""
+        if self.levels:
+            counts = np.bincount(self.encode(column).astype(int), minlength=len(self.levels))
+            kept = [
+                level for level, count in zip(self.levels[1:], counts[1:], strict=True) if count >= RARE_LEVEL
+            ]
+            return replace(
+                self, levels=(OTHER, *kept), codes=tuple(pair for pair in self.codes if pair[0] in kept)
+            )
+        if column.null_count() == len(column):
+            return self
+        low, high, middle = public_range(column.to_numpy())
+        return replace(self, low=low, high=high, fill=None if column.null_count() else middle)
 
     def encode(self, column: pl.Series) -> np.ndarray:
         """Floats: the number (NaN if missing), or the level's position."""
@@ -83,10 +100,8 @@ def _describe(column: pl.Series) -> Covariate:
             f"Covariate '{name}' numbers the rows, from {low:.0f} to {high:.0f}: it looks like an id. "
             "Leave it out."
         )
-    step = 10.0 ** np.floor(np.log10(high - low) - 1) if high > low else 1.0
-    wide = min(low, np.floor(low / step) * step), max(high, np.ceil(high / step) * step)
-    fill = None if column.null_count() else float(f"{np.median(values):.6g}")
-    return Covariate(name, (), float(wide[0]), float(wide[1]), fill)
+    low, high, middle = public_range(values)
+    return Covariate(name, (), low, high, None if column.null_count() else middle)
 
 
 def refuse_infinite(column: pl.Series) -> None:

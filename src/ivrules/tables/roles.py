@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 from ivrules.errors import IVRulesError
 from ivrules.tables.read import nearest_name
@@ -25,6 +26,11 @@ class Roles:
     higher_is_better: bool = True
     missing_outcome: str | None = None
     outcome_range: tuple[float, float] | None = None
+    strata: list[str] | None = None
+    categories: list[str] | None = None
+    missing_values: Any = None
+    encoding: str | None = None
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         self._check_names()
@@ -89,5 +95,6 @@ class Roles:
             self.outcome,
             self.treatment,
             *(name for name in optional if name is not None),
+            *(self.strata or ()),
             *self.covariates,
         ]

@@ -9,7 +9,9 @@ import polars as pl
 from ivrules.errors import IVRulesError
 from ivrules.tables import checks
 from ivrules.tables.arms import arm, outcome_numbers, refuse_missing
+from ivrules.tables.copies import refuse_copy
 from ivrules.tables.covariates import Covariate, describe, refuse_infinite
+from ivrules.tables.order import canonical_order
 from ivrules.tables.read import read_table
 from ivrules.tables.records import Records, Scale
 from ivrules.tables.roles import Roles
@@ -27,6 +29,8 @@ class Sample:
     covariates: tuple[Covariate, ...]
     order: np.ndarray  # the rows in an order that depends only on what they hold
     notes: tuple[str, ...]
+    strata: tuple[pl.Series, ...] = ()  # each strata column's labels, none of them missing
+    meanings: tuple[str, ...] = ()  # sentences on which labels were taken as treated, encouraged and good
 
 
 def read_sample(data: Any, roles: Roles, folds: int) -> Sample:
@@ -34,7 +38,14 @@ def read_sample(data: Any, roles: Roles, folds: int) -> Sample:
     table = read_table(
         data,
         list(dict.fromkeys(roles.columns)),
-        text=[roles.cluster] if roles.cluster and roles.cluster not in roles.covariates else [],
+        text=[
+            *(roles.categories or ()),
+            *(
+                name
+                for name in (roles.cluster, *(roles.strata or ()))
+                if name and name not in roles.covariates
+            ),
+        ],
         numeric=[name for name in (roles.weights, known) if isinstance(name, str)],
         labelled=roles.covariates,
     )
@@ -59,13 +70,21 @@ def read_sample(data: Any, roles: Roles, folds: int) -> Sample:
 
     covariates = describe(table, roles.covariates)
     values = {covariate.name: covariate.encode(table[covariate.name]) for covariate in covariates}
+    for covariate in covariates:
+        if not covariate.levels:
+            refuse_copy(covariate.name, values[covariate.name], records, roles)
+    strata = tuple(table[name] for name in roles.strata or ())
+    for column in strata:
+        refuse_missing(column, "strata")
     notes += checks.check_design(records, roles, covariates, values, folds)
     people = (
         table.select(roles.covariates)
         if covariates
         else table.select(pl.repeat(None, table.height).alias(""))
     )
-    return Sample(roles, records, scale, people, covariates, _canonical_order(records, values), tuple(notes))
+    return Sample(
+        roles, records, scale, people, covariates, canonical_order(records, values), tuple(notes), strata
+    )
 
 
 def _rows_that_count(table: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, list[str]]:
@@ -135,17 +154,3 @@ def _known(table: pl.DataFrame, known: float | str | None) -> np.ndarray | None:
             "one arm."
         )
     return values
-
-
-def _canonical_order(records: Records, values: dict[str, np.ndarray]) -> np.ndarray:
-    """Folds are drawn in this order, so that shuffling a file's rows or columns changes no result."""
-    key = np.zeros(len(records.weight), np.uint64)
-    for column in (records.instrument, records.treatment, *(values[name] for name in sorted(values))):
-        key ^= (column.astype(np.float32) + np.float32(0)).view(np.uint32)
-        key *= np.uint64(0x9E3779B97F4A7C15)
-        key ^= key >> np.uint64(29)
-    order = np.argsort(key)
-    if not np.diff(key[order]).all():
-        known = () if records.known_probability is None else (records.known_probability,)
-        order = np.lexsort((*known, records.weight, records.outcome, key))
-    return order if records.cluster is None else order[np.argsort(records.cluster[order], kind="stable")]
