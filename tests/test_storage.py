@@ -70,7 +70,7 @@ def test_a_rule_file_holds_no_ones_values(fitted, tmp_path):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: text.replace("leaf_value=", "leaf_value=9", 1), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer than this ivrules"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "newer than this ivrules"),
         (lambda text: "[1, 2]", "not a rule file"),
     ],
 )

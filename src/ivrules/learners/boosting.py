@@ -9,8 +9,9 @@ import numpy as np
 from scipy.special import expit
 
 from ivrules.learners.linear import LinearFits, Start
-from ivrules.learners.model import Model, Trees
+from ivrules.learners.model import Model
 from ivrules.learners.task import Candidate, Task
+from ivrules.learners.trees import from_lightgbm
 
 CHECKPOINTS = (4, 10, 22, 50, 110, 240)
 WORTHWHILE = 0.03  # over the root of the rows: the share of the error that a refining tree must remove
@@ -134,7 +135,9 @@ class _Forest:
         if not trees:
             return self.start.model
         text = self._grow(len(self.task.left_out) - 1, trees).model_to_string()
-        return Model.mix([self.start.model, Model(trees=((1.0, Trees(self._covariates, text)),))], [1, 1])
+        return Model.mix(
+            [self.start.model, Model(trees=((1.0, from_lightgbm(text, self._covariates)),))], [1, 1]
+        )
 
 
 def _errors(task: Task, prediction: np.ndarray) -> np.ndarray:

@@ -1,34 +1,15 @@
 """A delivered regression: what is kept of a fit in order to score new people."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ivrules.learners import trees as boosted
 from ivrules.learners.features import Basis, Features, as_factors
 from ivrules.learners.terms import Terms
-
-
-@dataclass(frozen=True)
-class Trees:
-    """Boosted trees in LightGBM's text format."""
-
-    covariates: tuple[int, ...]  # whose bins they split
-    text: str
-
-    @cached_property
-    def _booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text)
-
-    def predict(self, features: Features) -> np.ndarray:
-        return self._booster.predict(features.tree_input(self.covariates), raw_score=True, num_threads=1)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Trees, (self.covariates, self.text)
+from ivrules.learners.trees import Tree
 
 
 @dataclass(frozen=True)
@@ -40,7 +21,7 @@ class Model:
     tables: dict[int, np.ndarray] = field(default_factory=dict)  # by covariate: a value for each bin
     products: dict[tuple[int, int], float] = field(default_factory=dict)  # by pair of linear columns
     grids: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)  # by pair of covariates: by cells
-    trees: tuple[tuple[float, Trees], ...] = ()
+    trees: tuple[tuple[float, tuple[Tree, ...]], ...] = ()
     estimators: tuple[tuple[float, Any], ...] = ()  # users' own
 
     @staticmethod
@@ -75,6 +56,31 @@ class Model:
             tuple((weight * w, estimator) for weight, model in parts for w, estimator in model.estimators),
         )
 
+    @property
+    def columns(self) -> set[int]:
+        """The linear columns that it reads."""
+        return {*self.slopes, *(i for pair in self.products for i in pair)}
+
+    @property
+    def binned(self) -> set[int]:
+        """The covariates whose bins it reads."""
+        asked = (fork.covariate for _, trees in self.trees for tree in trees for fork in boosted.forks(tree))
+        return {*self.tables, *(j for pair in self.grids for j in pair), *asked}
+
+    def renumbered(self, covariate: Mapping[int, int], column: Mapping[int, int]) -> "Model":
+        """The same sum, for a basis with its covariates and columns at these new positions."""
+        return Model(
+            self.intercept,
+            {column[i]: slope for i, slope in self.slopes.items()},
+            {covariate[j]: table for j, table in self.tables.items()},
+            {(column[i], column[j]): slope for (i, j), slope in self.products.items()},
+            {(covariate[j], covariate[k]): grid for (j, k), grid in self.grids.items()},
+            tuple(
+                (w, tuple(boosted.renumbered(tree, covariate) for tree in trees)) for w, trees in self.trees
+            ),
+            self.estimators,
+        )
+
     def predict(self, features: Features) -> np.ndarray:
         total = np.full(features.rows, float(self.intercept))
         for i, slope in self.slopes.items():
@@ -87,7 +93,7 @@ class Model:
         for (j, k), grid in self.grids.items():
             total += grid.take(cells[j] * len(grid) + cells[k])
         for weight, trees in self.trees:
-            total += weight * trees.predict(features)
+            total += weight * boosted.predict(trees, features.codes)
         for weight, estimator in self.estimators:
             total += weight * np.ravel(estimator.predict(features.plain))
         return total
