@@ -8,9 +8,10 @@ import numpy as np
 from ivrules.estimation.knapsack import Knapsack
 from ivrules.estimation.problems import Spend
 from ivrules.learners.features import BINS, Features
+from ivrules.tables.anonymity import CROWD, are_few, blurred_mean, plainest, rare_values
 
 GROWING_ROWS = 20_000
-LEAST_LEAF_SHARE, LEAST_LEAF_ROWS = 0.01, 5
+LEAST_LEAF_SHARE, LEAST_LEAF_ROWS = 0.01, CROWD
 LEAST_IMPROVEMENT = 0.01  # of the root's impurity; a split that gains less only lengthens the rule
 
 
@@ -73,9 +74,13 @@ def grow(
     stride = 1 + len(weight) // GROWING_ROWS
     least = max(LEAST_LEAF_SHARE * len(weight) / stride, LEAST_LEAF_ROWS)
     enough = LEAST_IMPROVEMENT * _impurity(stakes[:, ::stride].sum(axis=1))
+    costs = np.sort(cost)
+    rare_costs = rare_values(costs)
 
     def build(rows: np.ndarray, depth: int) -> Node:
         means = [float(np.average(part[rows], weights=weight[rows])) for part in spend]
+        if are_few(rare_costs, cost[rows]):  # a cost may be a covariate
+            means[1] = blurred_mean(costs, cost[rows], weight[rows]) or means[1]
         leaf = Node(means[0], means[1], float(weight[rows].sum() / weight.sum()))
         some = rows[rows % stride == 0]
         if not depth or not enough or not len(values):
@@ -125,17 +130,15 @@ def _best_question(
     below, above = (column[side & ~np.isnan(column)] for side in (yes, ~yes))
     if not len(below) or not len(above):  # the question is whether the number is missing
         return best, Question(j, np.inf if len(below) else -np.inf, missing=not len(below))
-    edges = basis.edges[j]
-    nearby = np.diff(edges[max(bins[-1] - 1, 0) : bins[-1] + 2])
-    slack = nearby.min() / 2 if len(edges) > BINS / 2 and len(nearby) else 0.0
-    return best, Question(j, _plainest(below.max(), above.min(), slack), missing=bool(way))
+    return best, Question(j, _threshold(values[j], basis.edges[j], int(bins[-1])), missing=bool(way))
 
 
-def _plainest(below: float, above: float, slack: float) -> float:
-    """The number with the fewest digits from `below` up to, but not, `above`, give or take `slack`."""
-    low, high = (below - slack, above + slack) if slack > above - below else (below, above)
-    for digits in range(-int(np.log10(max(abs(low), abs(high)))) - 1, 300):
-        for candidate in (round(float(low), digits), round(float(low + high) / 2, digits)):
-            if low <= candidate < high:
-                return candidate + 0.0
-    return float(below)
+def _threshold(column: np.ndarray, edges: np.ndarray, position: int) -> float:
+    """A plain number for an edge, chosen by what is public already: the edges, and common values."""
+    edge, nearby = float(edges[position]), np.diff(edges[max(position - 1, 0) : position + 2])
+    sides = column[column <= edge].max(), column[column > edge].min()
+    low, high = (side if np.count_nonzero(column == side) >= CROWD else edge for side in sides)
+    if len(edges) > BINS / 2 and (slack := nearby.min() / 2) > high - low:
+        low, high = low - slack, high + slack
+    plain = plainest(np.sort(column[(column >= low) & (column <= high)]), low, high, near=low)
+    return edge if plain is None else plain

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ivrules.tables.anonymity import CROWD, blurred, is_common, public_cut, public_limits, public_middle
+
 BINS = 64  # a covariate's bins; one more, the last, holds missing values
 CELLS = 16  # coarser bins, for two-way tables; again one more holds missing values
-TAIL = 0.0005  # the share of each tail of a continuous covariate that is pulled in
+TAIL = 0.002  # the share of each tail that has no say in where a covariate is clipped; about a third of it is
+BLUR = 0.02  # standard deviations by which a centre and a scale are rounded
 FREQUENT_LEVEL = 0.1  # a level this common also has a column of its own, and so enters products
 FACTOR_LIMIT = 3.0  # standard deviations at which a factor of a product is cut
 
@@ -60,12 +63,14 @@ class Basis:
         return Features(self, linear, codes, self._plain(covariates, rows) if plain else None)
 
     def _plain(self, covariates: Sequence[np.ndarray], rows: int) -> np.ndarray:
-        """For users' learners: numbers as given, indicators of levels, then indicators of missing."""
-        fill = {column.covariate: column.fill for column in self.columns if column.kind == "value"}
-        parts = [
-            values[:, None] == np.arange(levels) if levels else np.nan_to_num(values, nan=fill.get(j, 0.0))
-            for j, (values, levels) in enumerate(zip(covariates, self.levels, strict=True))
-        ]
+        """For users' learners: clipped numbers in their own units, indicators of levels, then of missing."""
+        numbers = {column.covariate: column for column in reversed(self.columns) if column.kind == "value"}
+        parts = []
+        for j, (values, levels) in enumerate(zip(covariates, self.levels, strict=True)):
+            if levels:
+                parts.append(values[:, None] == np.arange(levels))
+            else:
+                parts.append(numbers[j].raw(values) if j in numbers else np.zeros(rows))
         parts += [c.raw(covariates[c.covariate]) for c in self.columns if c.kind == "missing"]
         return np.column_stack([np.empty((rows, 0)), *parts])
 
@@ -102,28 +107,48 @@ def as_factors(linear: np.ndarray) -> np.ndarray:
 
 
 def learn_basis(covariates: Sequence[np.ndarray], levels: Sequence[int]) -> Basis:
+    """Every number in it may be published, and a few wild values have no say in any."""
     edges, columns = [], []
     for j, values in enumerate(covariates):
+        values = np.sort(values)  # so that no sum depends on the order of the rows
+        ordered = values[~np.isnan(values)]
         if levels[j]:
             shares = np.bincount(values.astype(int)) / len(values)
             frequent = np.setdiff1d(np.flatnonzero(shares >= FREQUENT_LEVEL), [shares.argmax()])
             wanted = [Column(j, "level", 0, 1, low=float(level)) for level in frequent]
             edges.append(np.empty(0))
         else:
-            ordered = np.sort(values[~np.isnan(values)])
-            halfway = (ordered[1:] + ordered[:-1]) / 2  # what is stored is then no one's own value
-            steps = np.flatnonzero(ordered[1:] > ordered[:-1])
-            low, high, fill = float(ordered[0]), float(ordered[-1]), float(ordered[len(ordered) // 2])
-            if len(steps) >= BINS:
-                tail = int(TAIL * len(ordered))
-                low, high, fill = (float(halfway[i]) for i in (tail, -1 - tail, len(halfway) // 2))
-                after = np.searchsorted(steps, np.arange(1, BINS) * len(ordered) // BINS)
-                steps = steps[np.unique(np.minimum(after, len(steps) - 1))]
-            edges.append(halfway[steps])
-            wanted = [Column(j, "value", 0, 1, low, high, fill)]
-            wanted += [Column(j, "missing", 0, 1)] if len(ordered) < len(values) else []
+            edges.append(_edges(ordered))
+            wanted = [Column(j, "value", 0, 1, *_clip_limits(ordered), public_middle(ordered))]
+            if CROWD <= len(ordered) <= len(values) - CROWD:
+                wanted.append(Column(j, "missing", 0, 1))
         for column in wanted:
             raw = column.raw(values)
             if (scale := float(raw.std())) > 0 and raw.min() != raw.max():
-                columns.append(replace(column, centre=float(raw.mean()), scale=scale))
+                centre, scale = (blurred(ordered, each, BLUR * scale) for each in (float(raw.mean()), scale))
+                columns.append(replace(column, centre=centre, scale=scale))
     return Basis(tuple(levels), tuple(edges), tuple(columns))
+
+
+def _clip_limits(ordered: np.ndarray) -> tuple[float, float]:
+    low, high = public_limits(ordered, max(int(TAIL * len(ordered)), CROWD - 1), stretch=0.6)
+    return (low, high) if low < high else public_limits(ordered, CROWD - 1, stretch=0.6)
+
+
+def _edges(ordered: np.ndarray) -> np.ndarray:
+    """Between all values if they are few, or else near equally spaced ranks. Every bin holds a crowd."""
+    ranks = 1 + np.flatnonzero(ordered[1:] > ordered[:-1])
+    if len(ranks) >= BINS:
+        after = np.searchsorted(ranks, np.arange(1, BINS) * len(ordered) // BINS, "right")
+        ranks = ranks[np.unique(np.minimum(after, len(ranks) - 1))]
+    edges, binned = [], 0
+    for rank in ranks.tolist():
+        if (cut := public_cut(ordered, rank)) is None:
+            continue
+        below = int(ordered.searchsorted(cut, "right"))
+        if below - binned >= CROWD:
+            sides = ordered[below - 1 : below + 1]
+            # Halfway between common values, a value that another file rounds differently keeps its bin.
+            edges.append(float(sides.mean()) if all(is_common(ordered, side) for side in sides) else cut)
+            binned = below
+    return np.array(edges)
