@@ -1,6 +1,7 @@
 """Where work runs. Every task computes on one thread, so no result depends on the number of workers."""
 
 import copy
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import joblib
 import threadpoolctl
 
 from ivrules.errors import IVRulesError
+from ivrules.process import Shared, end_with
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,9 +25,14 @@ def _libraries() -> threadpoolctl.ThreadpoolController:
     return threadpoolctl.ThreadpoolController()
 
 
-def one_thread() -> Any:
-    """A context in which BLAS uses one thread: its sums round differently on more."""
-    return _libraries().limit(limits=1, user_api="blas")
+_ONE_THREAD = Shared(lambda: _libraries().limit(limits=1, user_api="blas"))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """A context, or a decorator, in which BLAS uses one thread: its sums round differently on more."""
+    with _ONE_THREAD:
+        yield
 
 
 @dataclass(frozen=True)
@@ -54,8 +61,7 @@ def _alone(task: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def _on_cluster(task: Callable[..., Result], *arguments: Any) -> Result:
-    one_thread()  # never lifted: a worker's other threads may be in the middle of a task
-    return task(*copy.deepcopy(arguments))
+    return _alone(task, *copy.deepcopy(arguments))
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,8 @@ class Pool:
         self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]], ordered: bool = True
     ) -> Iterator[Result]:
         cluster = self.backend == "dask"
-        with joblib.parallel_config(backend=self.backend):
+        watch = {"initializer": end_with, "initargs": (os.getpid(),)} if self.backend == "loky" else {}
+        with joblib.parallel_config(backend=self.backend, **watch):
             order = "generator" if ordered else "generator_unordered"
             run = joblib.Parallel(-1 if cluster else self.count, return_as=order, batch_size=1)
         results = run(joblib.delayed(_on_cluster if cluster else _alone)(task, *call) for call in calls)

@@ -1,13 +1,13 @@
 """The command line. Numerical libraries are imported inside each command's `run`, so that help is instant."""
 
-import os
 import sys
 from collections.abc import Sequence
 
 from ivrules.cli import apply, demo, fit, simulate
 from ivrules.cli.arguments import Parser, ShowVersion
-from ivrules.cli.terminal import prepare_streams, tell, warnings_once
+from ivrules.cli.terminal import checked_output, prepare_streams, tell, warnings_once
 from ivrules.errors import IVRulesError
+from ivrules.process import exiting_on_signals
 
 COMMANDS = {
     "demo": (demo, "run a simulated programme, and compare the estimates with the truth"),
@@ -36,10 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     prepare_streams()
     try:
-        args = build_parser().parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
-        with warnings_once():
+        with exiting_on_signals(), checked_output(), warnings_once():
+            args = build_parser().parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
             status = args.run(args)
-        sys.stdout.flush()
     except IVRulesError as refusal:
         tell(f"Error: {refusal}")
         return REFUSED
@@ -50,6 +49,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell("Interrupted.")
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on exit
         return PIPE_CLOSED
     return status or 0

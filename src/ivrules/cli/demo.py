@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import ivrules
 from ivrules.cli.fit import add_output
-from ivrules.cli.folder import RESULTS, RULE, check_writable, write_folder
+from ivrules.cli.folder import REPORT, RESULTS, RULE, check_writable, write_folder
 from ivrules.cli.terminal import progress_bar, tell
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from ivrules.simulation.demo import COLUMNS, TRAINING
 
     if args.out:
-        check_writable(args.out)
+        check_writable(args.out, (RESULTS, REPORT, RULE, DATA))
     with progress_bar("Simulating") as progress:
         data = TRAINING.sample(PEOPLE, seed=0).rename(COLUMNS)
         population = TRAINING.population(FRESH_PEOPLE, seed=1)
@@ -53,7 +53,6 @@ def run(args: argparse.Namespace) -> None:
         people = data.with_columns(data["earnings"].round()).with_row_index("id", 1)
         write_folder(args.out, found, {RESULTS: results, DATA: people.write_csv(float_precision=0)})
     sys.stdout.write(results if args.json else paragraphs([STORY, judge(found).headline, *_tables(compared)]))
-    sys.stdout.flush()
     if args.out:
         tell(f"\nNext: ivrules apply {args.out / RULE} {args.out / DATA} --id id --slots 500 --out list.csv")
     elif not args.json:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,11 +30,15 @@ def folder_path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def check_writable(folder: Path) -> None:
+def check_writable(folder: Path, names: Iterable[str] = (RESULTS, REPORT, RULE)) -> None:
     """Refuse before the long work, leaving nothing behind."""
+    from ivrules.tables.output import check_replaceable
+
     with _refusing(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
         tempfile.TemporaryFile(dir=nearest).close()
+        for name in names:
+            check_replaceable(folder / name)
 
 
 def write_folder(folder: Path, found: "Findings", texts: Mapping[str, str]) -> None:

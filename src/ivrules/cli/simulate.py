@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import runpy
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import ivrules
@@ -16,6 +17,8 @@ from ivrules.errors import IVRulesError
 if TYPE_CHECKING:
     from ivrules.simulation.design import Design
     from ivrules.simulation.summary import Simulation
+
+TABLE, PICTURE = "simulation.csv", "simulation.png"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
         return
     rules = _rules(args)
     confounded: dict[str, Any] = {"instrument": None} if args.no_instrument else {}
-    check_writable(args.out)
+    check_writable(args.out, (TABLE, PICTURE))
     with progress_bar("Simulating") as progress:
         result = ivrules.simulate(
             _design(args.design),
@@ -122,11 +125,8 @@ def _write(result: "Simulation", args: argparse.Namespace) -> None:
 
     picture = io.BytesIO()
     result.plot().savefig(picture, format="png", dpi=110)
-    files = {
-        "simulation.csv": result.to_frame().fill_nan(None).write_csv().encode(),
-        "simulation.png": picture.getvalue(),
-    }
-    for name, content in files.items():
-        with atomic_path(args.out / name) as temporary:
-            temporary.write_bytes(content)
+    files = {TABLE: result.to_frame().fill_nan(None).write_csv().encode(), PICTURE: picture.getvalue()}
+    with ExitStack() as pending:
+        for name, content in files.items():
+            pending.enter_context(atomic_path(args.out / name)).write_bytes(content)
     tell(f"Wrote {' and '.join(files)} in {args.out}.")

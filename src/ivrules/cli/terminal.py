@@ -1,14 +1,15 @@
-"""Messages, warnings and progress, all on standard error."""
+"""Results on standard output; messages, warnings and progress on standard error."""
 
 import codecs
 import io
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any, TextIO
 
-from ivrules.errors import IVRulesWarning
+from ivrules.errors import IVRulesError, IVRulesWarning
 
 PLAIN = {"∞": "inf", "×": "x", "−": "-", "≤": "<=", "≥": ">=", "…": "..."}
 
@@ -27,8 +28,50 @@ def prepare_streams() -> None:
             stream.reconfigure(errors="ivrules")
 
 
+def _abandon(stream: TextIO) -> None:
+    """Python flushes once more on exit, which must not fail again."""
+    with open(os.devnull, "w") as nowhere, suppress(OSError):
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
 def tell(message: str) -> None:
-    print(message, file=sys.stderr)
+    try:
+        if sys.stderr is not None:  # or `print` would fall back on standard output
+            print(message, file=sys.stderr)
+    except OSError:
+        _abandon(sys.stderr)
+
+
+class _Results:
+    """Standard output, on which a failed write is a refusal at once."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        if self._stream is None:
+            raise IVRulesError("Could not write the results: standard output is closed. Send it to a file.")
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            _abandon(self._stream)
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise IVRulesError(
+                f"Could not write the results to standard output: {error.strerror}. Send them elsewhere."
+            ) from error
+        return len(text)
+
+    def flush(self) -> None:
+        """Each write has done that."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def checked_output() -> Any:
+    return redirect_stdout(_Results(sys.stdout))
 
 
 @contextmanager
@@ -49,7 +92,7 @@ def warnings_once() -> Iterator[None]:
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[str, float | None], None]]:
     """Yield a function of what is being done and the share that is finished, or None if that is unknown."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield lambda *_: None
         return
     from rich.console import Console

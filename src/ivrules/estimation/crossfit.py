@@ -1,5 +1,6 @@
 """A whole fit: repeated splits, and the regressions that they deliver together."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,10 @@ MOST_ROWS_FITTED = 1_000_000  # over all automatic repeats
 SEED_NOISE = 0.22  # the seed's part in a gain, as a share of its standard error, that repeats aim for
 SEED_SHARE = 0.2  # of the instability, which simulation shows to be the variance between splits
 THREADS_FROM = 100_000  # cells; on fewer, threads within one split only wait for each other
+
+_RANKING = (
+    threading.Lock()
+)  # held while a study gains its cautious rankings; in the study, it would not pickle
 
 Progress = Callable[[str, float], None]  # what is being done, and the share of the work that is finished
 
@@ -48,8 +53,11 @@ class CrossFit:
             models = [split.rankers[name].delivered or Model() for split in self.splits]
             new[name] = Model.mix(models, share * turned if name == "effect" else share)
         covariates = self.plan.for_rules
-        self.models |= new
-        self.known |= predict(new, covariates.basis, covariates.values, len(self.plan.order), self.threads)
+        known = predict(new, covariates.basis, covariates.values, len(self.plan.order), self.threads)
+        self.known = (
+            self.known | known
+        )  # new dicts, and the models last, because other threads may be reading
+        self.models = self.models | new
 
     def _each_split(self, task: Callable[[int, Threads], object]) -> list:
         several = len(self.splits) > 1
@@ -64,12 +72,13 @@ class CrossFit:
         return self._each_split(lambda i, threads: bound_values(self.plan, self.splits[i], limits, threads))
 
     def rank_by_bounds(self) -> None:
-        if "lower" not in self.models:
-            bounds = self.bounds
-            self.splits = self._each_split(
-                lambda i, threads: with_bound_rankings(self.plan, self.splits[i], bounds[i], threads)
-            )
-            self._deliver()
+        with _RANKING:
+            if "lower" not in self.models:
+                bounds = self.bounds
+                self.splits = self._each_split(
+                    lambda i, threads: with_bound_rankings(self.plan, self.splits[i], bounds[i], threads)
+                )
+                self._deliver()
 
 
 def fit_splits(plan: Plan, repeats: int | None, pool: Pool, progress: Progress | None) -> list[Split]:

@@ -109,6 +109,7 @@ class _Forest:
         self._binned = lightgbm.Dataset(inputs, sample.target, every_bin, sample.weight, **shared).construct()
 
     def _grow(self, model: int, trees: int) -> lightgbm.Booster:
+        _silence()
         if model not in self._boosters:
             rows = np.flatnonzero(self.task.subsample.trains[model])
             subset = self._binned.subset(rows.tolist()).construct()
@@ -138,6 +139,11 @@ class _Forest:
         return Model.mix(
             [self.start.model, Model(trees=((1.0, from_lightgbm(text, self._covariates)),))], [1, 1]
         )
+
+
+def _silence() -> None:
+    """LightGBM logs to standard output. Each thread has its own verbosity, set when parameters are parsed."""
+    lightgbm.Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
 
 
 def _errors(task: Task, prediction: np.ndarray) -> np.ndarray:

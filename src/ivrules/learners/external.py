@@ -9,6 +9,7 @@ import numpy as np
 from ivrules.errors import IVRulesError
 from ivrules.learners.model import Model
 from ivrules.learners.task import Candidate, Task
+from ivrules.process import keeping_filters
 
 
 def is_classifier(estimator: Any) -> bool:
@@ -31,7 +32,8 @@ def fit_external(task: Task, estimator: Any) -> Candidate:
 
     name = type(estimator).__name__
     try:
-        models = task.threads.map(run, range(len(task.left_out)))
+        with keeping_filters:
+            models = task.threads.map(run, range(len(task.left_out)))
     except Exception as error:
         raise IVRulesError(f"The learner {name} failed: {error}. Fix it, or leave it out.") from error
     if not np.isfinite(held_out).all():
@@ -44,6 +46,9 @@ def _fit(template: Any, inputs: np.ndarray, task: Task, rows: np.ndarray) -> Any
     if hasattr(estimator, "get_params"):
         unseeded = [k for k, v in estimator.get_params().items() if k.endswith("random_state") and v is None]
         estimator.set_params(**dict.fromkeys(unseeded, task.seed))
+        for part in (estimator, *estimator.get_params().values()):
+            if _is_talkative_lightgbm(part):
+                part.set_params(verbose=-1)
     target, weight = task.target[rows], task.weight[rows] / task.weight[rows].mean()
     step, last = estimator.steps[-1] if hasattr(estimator, "steps") else (None, estimator)
     if np.ptp(weight) < 1e-12:
@@ -54,6 +59,12 @@ def _fit(template: Any, inputs: np.ndarray, task: Task, rows: np.ndarray) -> Any
         drawn = np.random.default_rng(task.seed).choice(len(rows), len(rows), p=weight / weight.sum())
         estimator.fit(inputs[drawn], target[drawn])
     return estimator
+
+
+def _is_talkative_lightgbm(part: Any) -> bool:
+    """Whether it would log to standard output without having been asked to."""
+    lightgbm = any(kind.__name__ == "LGBMModel" for kind in type(part).__mro__)
+    return lightgbm and not {"verbose", "verbosity"} & part.get_params().keys()
 
 
 def _predict(estimator: Any, inputs: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from ivrules.learners import trees as boosted
 from ivrules.learners.features import Basis, Features, as_factors
 from ivrules.learners.terms import Terms
 from ivrules.learners.trees import Tree
+from ivrules.process import keeping_filters
 
 
 @dataclass(frozen=True)
@@ -95,5 +96,6 @@ class Model:
         for weight, trees in self.trees:
             total += weight * boosted.predict(trees, features.codes)
         for weight, estimator in self.estimators:
-            total += weight * np.ravel(estimator.predict(features.plain))
+            with keeping_filters:
+                total += weight * np.ravel(estimator.predict(features.plain))
         return total

@@ -2,9 +2,11 @@
 
 import io
 import textwrap
-import warnings
+import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+from ivrules.process import ignoring
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,6 +16,7 @@ BLUE, ORANGE, GREY = "#1b5e9b", "#c8620a", "#69727c"
 WIDTH = 5.4  # inches: narrow enough for the text to stay legible on a phone
 NAME_WIDTH = 28  # characters on a line
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's $ is not mathematics
+_DRAWING = threading.Lock()  # Matplotlib's settings and fonts belong to the whole process
 
 
 def printable(text: str) -> str:
@@ -64,7 +67,10 @@ def as_svg(figure: "Figure") -> bytes:
     from matplotlib import rc_context
 
     image = io.BytesIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ivrules"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with (
+        _DRAWING,
+        rc_context({"svg.fonttype": "none", "svg.hashsalt": "ivrules"}),
+        ignoring(UserWarning, "Glyph .* missing|Matplotlib currently does not support"),
+    ):
         figure.savefig(image, format="svg", metadata={"Date": None})
     return image.getvalue()

@@ -3,6 +3,7 @@
 import base64
 import os
 
+from ivrules.process import keeping_filters
 from ivrules.report import scrutiny, sections
 from ivrules.report.blocks import Chart
 from ivrules.report.canvas import as_svg
@@ -53,4 +54,6 @@ def as_html(found: Findings) -> str:
 
 
 def _image(chart: Chart) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(as_svg(chart.draw())).decode()}"
+    with keeping_filters:
+        image = as_svg(chart.draw())
+    return f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"

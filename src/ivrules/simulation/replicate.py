@@ -1,6 +1,5 @@
 """One replicate: draw a sample, fit it once, and set every rule's gains beside their truths."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from ivrules.errors import IVRulesError, IVRulesWarning
 from ivrules.fitting import fit
+from ivrules.process import ignoring
 from ivrules.rule import Rule
 from ivrules.simulation.design import ROLES, Design
 from ivrules.simulation.truth import Truth
@@ -43,6 +43,7 @@ def make_rule(study: Study, question: Question) -> Rule:
     return study.encouragement_rule(options.pop("encourage"), **options)
 
 
+@ignoring(IVRulesWarning)
 def run_replicate(setup: Setup, n: int, number: int) -> dict[str, Any]:
     """`results[rule]` is a refusal's text, or [estimate, low, high, delivered, optimal] by reference."""
     sample = setup.design.sample(n, [setup.seed, n, number])
@@ -66,7 +67,6 @@ def run_replicate(setup: Setup, n: int, number: int) -> dict[str, Any]:
             for gain, versus in zip(gains, setup.versus, strict=True)
         ]
 
-    warnings.simplefilter("ignore", IVRulesWarning)
     try:
         study = fit(sample, **{**roles, "seed": number, "n_jobs": 1, **setup.fit_options})
     except IVRulesError as refusal:

@@ -2,14 +2,14 @@
 
 import inspect
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ivrules.errors import IVRulesError, IVRulesWarning
+from ivrules.errors import IVRulesError
 from ivrules.estimation.crossfit import Progress
 from ivrules.options import check_choice, check_count
 from ivrules.parallel import pool
+from ivrules.process import exiting_on_signals
 from ivrules.references import NAMED
 from ivrules.simulation.design import Design
 from ivrules.simulation.designs import DESIGNS
@@ -78,10 +78,7 @@ def simulate(
         [(size, number) for size in sizes for number in range(replicates)],
     )
     left = [key for key in wanted if key not in journal.entries]
-    with (
-        pool(n_jobs, scheduler, "loky") as workers,
-        warnings.catch_warnings(action="ignore", category=IVRulesWarning),
-    ):
+    with exiting_on_signals(), pool(n_jobs, scheduler, "loky") as workers:
         for done, entry in enumerate(
             workers.stream(run_replicate, ((setup, *key) for key in left), ordered=False),
             len(wanted) - len(left) + 1,
