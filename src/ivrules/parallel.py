@@ -2,6 +2,7 @@
 
 import copy
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,13 +26,34 @@ def _libraries() -> threadpoolctl.ThreadpoolController:
     return threadpoolctl.ThreadpoolController()
 
 
-_ONE_THREAD = Shared(lambda: _libraries().limit(limits=1, user_api="blas"))
+@contextmanager
+def _keeping_limit() -> Iterator[None]:
+    """Hold the limit on a thread of its own: threadpoolctl lets only the thread that set a limit lift it."""
+    libraries, limited, done = _libraries(), threading.Event(), threading.Event()
+
+    def keep() -> None:
+        with libraries.limit(limits=1, user_api="blas"):
+            limited.set()
+            done.wait()
+
+    keeper = threading.Thread(target=keep, daemon=True)
+    keeper.start()
+    try:
+        while keeper.is_alive() and not limited.wait(0.1):
+            pass
+        yield
+    finally:
+        done.set()
+        keeper.join()
+
+
+_PROCESS_LIMIT = Shared(_keeping_limit)
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """A context, or a decorator, in which BLAS uses one thread: its sums round differently on more."""
-    with _ONE_THREAD:
+    with _PROCESS_LIMIT, _libraries().limit(limits=1, user_api="blas"):  # some builds have a limit by thread
         yield
 
 
@@ -45,7 +67,7 @@ class Threads:
         if self.count == 1 or len(items) < 2:
             return [task(item) for item in items]
         run = joblib.Parallel(min(self.count, len(items)), backend="threading")
-        return run(joblib.delayed(task)(item) for item in items)
+        return run(joblib.delayed(_alone)(task, item) for item in items)
 
 
 def worker_count(n_jobs: int | None) -> int:

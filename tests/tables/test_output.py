@@ -1,3 +1,5 @@
+import os
+
 import polars as pl
 import pytest
 
@@ -49,3 +51,24 @@ def test_formulas_are_disarmed():
     assert safe.name == "id"
     assert safe.to_list() == ["'" + cell for cell in risky] + harmless
     assert spreadsheet_safe(pl.Series([-12])).to_list() == [-12]
+
+
+def test_a_read_only_file_is_kept(tmp_path):
+    target = tmp_path / "list.csv"
+    target.write_text("old")
+    target.chmod(0o444)
+    with pytest.raises(IVRulesError, match="read-only"), atomic_path(target) as temporary:
+        temporary.write_text("new")
+    assert target.read_text() == "old"
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+def test_an_open_stream_gets_all_or_nothing(tmp_path):
+    with (tmp_path / "log").open("a") as log:
+        print("earlier", file=log, flush=True)
+        with pytest.raises(KeyboardInterrupt), atomic_path(f"/dev/fd/{log.fileno()}") as temporary:
+            temporary.write_text("half")
+            raise KeyboardInterrupt
+        with atomic_path(f"/dev/fd/{log.fileno()}") as temporary:
+            temporary.write_text("whole")
+    assert (tmp_path / "log").read_text() == "earlier\nwhole"
