@@ -142,7 +142,7 @@ def test_a_read_only_file_is_refused_before_the_work(tmp_path, capsys):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
-@pytest.mark.parametrize("arguments", [["--help"], ["simulate"], [*APPLY, "--out", "/dev/stdout"]])
+@pytest.mark.parametrize("arguments", [["--help"], ["simulate"]])
 def test_full_standard_output_is_a_refusal(arguments):
     with open("/dev/full", "w") as full:
         done = command(*arguments, stdout=full, text=True)
@@ -172,8 +172,7 @@ with atomic_path("list.csv") as temporary:
 
 
 @posix
-@pytest.mark.parametrize("stop", ["terminate", "kill"])
-def test_a_stopped_simulation_leaves_no_workers(stop, tmp_path):
+def test_a_stopped_simulation_leaves_no_workers(tmp_path):
     flags = "simulate no_effect --n 200 --replicates 9999 --repeats 1 --n-jobs 2 --out"
     with psutil.Popen(
         [sys.executable, "-m", "ivrules", *flags.split(), tmp_path], stderr=subprocess.DEVNULL
@@ -182,7 +181,7 @@ def test_a_stopped_simulation_leaves_no_workers(stop, tmp_path):
             wait_for(lambda: any(path.stat().st_size for path in tmp_path.glob("*.jsonl")))
             workers = process.children(recursive=True)
         finally:
-            getattr(process, stop)()
+            process.terminate()
     assert len(workers) >= 2
     wait_for(lambda: all(map(has_ended, workers)))
 

@@ -59,7 +59,7 @@ def test_the_newest_format_holds_every_field(name, tmp_path):
     assert (loaded.left_out, loaded.covariates) == (LEFT_OUT, policy.covariates)
     assert {"x1", "x2", "price", "site"} <= {each.name for each in loaded.covariates}
     stored = json.loads((tmp_path / "rule.ivr").read_text())["rule"]
-    assert set(missing_fields(policy, stored)) <= {"estimators"}
+    assert set(missing_fields(policy, stored)) <= {"estimators", "wild"}
 
 
 def test_trimming_keeps_the_decisions_and_the_cost():

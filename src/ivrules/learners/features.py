@@ -1,7 +1,7 @@
 """Covariates as the learners see them: standardised columns, bins, and smooth curves over the bins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from ivrules.tables.anonymity import CROWD, blurred, is_common, public_cut, publ
 
 BINS = 64  # a covariate's bins; one more, the last, holds missing values
 CELLS = 16  # coarser bins, for two-way tables; again one more holds missing values
-TAIL = 0.002  # the share of each tail that has no say in where a covariate is clipped; about a third of it is
+TAIL = 0.002  # the share of each tail that has no say in where a covariate is clipped; few of them are
+WILD = 5.0  # how far a tail must be continued, as in `public_limits`, for a value beyond it to be wild
 BLUR = 0.02  # standard deviations by which a centre and a scale are rounded
 FREQUENT_LEVEL = 0.1  # a level this common also has a column of its own, and so enters products
 FACTOR_LIMIT = 3.0  # standard deviations at which a factor of a product is cut
@@ -43,6 +44,15 @@ class Basis:
     levels: tuple[int, ...]  # 0 for a number
     edges: tuple[np.ndarray, ...]
     columns: tuple[Column, ...]
+    # By covariate with wild values: the fences that those lie beyond, and its middle. No rule reads this.
+    wild: dict[int, tuple[float, float, float]] = field(default_factory=dict)
+
+    def tamed(self, covariates: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For learning: wild values moved to the middle. At the edge, they would keep much leverage."""
+        values = list(covariates)
+        for j, (low, high, middle) in self.wild.items():
+            values[j] = np.where((values[j] < low) | (values[j] > high), middle, values[j])
+        return values
 
     def bins(self, covariate: int) -> int:
         return self.levels[covariate] or BINS + 1
@@ -108,7 +118,7 @@ def as_factors(linear: np.ndarray) -> np.ndarray:
 
 def learn_basis(covariates: Sequence[np.ndarray], levels: Sequence[int]) -> Basis:
     """Every number in it may be published, and a few wild values have no say in any."""
-    edges, columns = [], []
+    edges, columns, wild = [], [], {}
     for j, values in enumerate(covariates):
         values = np.sort(values)  # so that no sum depends on the order of the rows
         ordered = values[~np.isnan(values)]
@@ -119,7 +129,10 @@ def learn_basis(covariates: Sequence[np.ndarray], levels: Sequence[int]) -> Basi
             edges.append(np.empty(0))
         else:
             edges.append(_edges(ordered))
-            wanted = [Column(j, "value", 0, 1, *_clip_limits(ordered), public_middle(ordered))]
+            middle, (low, high) = public_middle(ordered), _fences(ordered)
+            if len(ordered) and (ordered[0] < low or ordered[-1] > high):
+                wild[j] = low, high, middle
+            wanted = [Column(j, "value", 0, 1, *_clip_limits(ordered), middle)]
             if CROWD <= len(ordered) <= len(values) - CROWD:
                 wanted.append(Column(j, "missing", 0, 1))
         for column in wanted:
@@ -127,12 +140,18 @@ def learn_basis(covariates: Sequence[np.ndarray], levels: Sequence[int]) -> Basi
             if (scale := float(raw.std())) > 0 and raw.min() != raw.max():
                 centre, scale = (blurred(ordered, each, BLUR * scale) for each in (float(raw.mean()), scale))
                 columns.append(replace(column, centre=centre, scale=scale))
-    return Basis(tuple(levels), tuple(edges), tuple(columns))
+    return Basis(tuple(levels), tuple(edges), tuple(columns), wild)
 
 
 def _clip_limits(ordered: np.ndarray) -> tuple[float, float]:
-    low, high = public_limits(ordered, max(int(TAIL * len(ordered)), CROWD - 1), stretch=0.6)
-    return (low, high) if low < high else public_limits(ordered, CROWD - 1, stretch=0.6)
+    low, high = public_limits(ordered, max(int(TAIL * len(ordered)), CROWD - 1))
+    return (low, high) if low < high else public_limits(ordered)
+
+
+def _fences(ordered: np.ndarray) -> tuple[float, float]:
+    """Beyond them lie at most four values a side, which neither a heavy tail nor a wide range explains."""
+    (low, high), far = (public_limits(ordered, stretch=stretch) for stretch in (0.1, WILD))
+    return min(far[0], low - (high - low)), max(far[1], high + (high - low))
 
 
 def _edges(ordered: np.ndarray) -> np.ndarray:

@@ -64,11 +64,11 @@ def public_cut(ordered: np.ndarray, below: int) -> float | None:
     return float(low) if cut is None and low < high and is_common(ordered, low) else cut
 
 
-def public_limits(ordered: np.ndarray, ignored: int, stretch: float) -> tuple[float, float]:
+def public_limits(ordered: np.ndarray, ignored: int = CROWD - 1, stretch: float = 1.5) -> tuple[float, float]:
     """Plain ends for a column, which the `ignored` most extreme values on each side can't move.
 
-    An end is a common value, or is found by continuing the tail: it lies beyond the last value that counts,
-    by `stretch` to twice `stretch` times the length that three times as many people before it span.
+    An end is a common value, or continues the tail beyond the last value that counts. It does so by about
+    `stretch` times the length that the next three times as many people span, and more if the tail is heavy.
     """
     if len(ordered) < LEAST_DESCRIBED:
         common = [float(value) for value in ordered if is_common(ordered, value)] or [0.0]
@@ -77,8 +77,10 @@ def public_limits(ordered: np.ndarray, ignored: int, stretch: float) -> tuple[fl
 
 
 def _end(ordered: np.ndarray, ignored: int, stretch: float) -> float:
-    edge, inner = float(ordered[-1 - ignored]), float(ordered[-min(4 * (ignored + 1), len(ordered) // 2)])
-    beyond = stretch * (edge - inner)
+    edge = float(ordered[-1 - ignored])
+    inner, body = (float(ordered[-min(times * (ignored + 1), len(ordered) // 2)]) for times in (4, 16))
+    heaviness = min(max((edge - inner) / (inner - body), 1), 3) if inner > body else 1
+    beyond = stretch * heaviness * (edge - inner)
     end = plainest(ordered, edge + beyond, edge + 2 * beyond, near=edge)
     end = edge if end is None else end
     if is_common(ordered, ordered[-1]):
@@ -91,13 +93,13 @@ def public_middle(ordered: np.ndarray) -> float:
     if len(ordered) and is_common(ordered, middle := float(ordered[len(ordered) // 2])):
         return middle
     cut = public_cut(ordered, len(ordered) // 2) if len(ordered) >= LEAST_DESCRIBED else None
-    return sum(public_limits(ordered, CROWD - 1, stretch=1)) / 2 if cut is None else cut
+    return sum(public_limits(ordered)) / 2 if cut is None else cut
 
 
 def public_range(values: np.ndarray) -> tuple[float, float, float]:
     """A range that holds nearly everyone, but no wild value, and about the median. NaN is missing."""
     ordered = np.sort(values[~np.isnan(values)])
-    return *public_limits(ordered, CROWD - 1, stretch=1.5), public_middle(ordered)
+    return *public_limits(ordered), public_middle(ordered)
 
 
 def rare_values(ordered: np.ndarray) -> np.ndarray:
