@@ -21,6 +21,7 @@ from worlds import fit, numbers, world
 
 import ivrules
 from ivrules.cli import main
+from ivrules.learners.inputs import predict
 from ivrules.process import ignoring
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -73,7 +74,13 @@ def test_fits_on_threads_give_the_serial_numbers_and_restore_the_settings(learne
     assert settings() == before
 
 
-def test_threads_can_share_a_study_and_it_can_still_be_copied():
+def test_threads_can_share_a_study_and_it_can_still_be_copied(monkeypatch):
+    def slowly(*arguments):  # so that the other threads arrive meanwhile
+        time.sleep(0.1)
+        return predict(*arguments)
+
+    monkeypatch.setattr("ivrules.estimation.crossfit.predict", slowly)
+
     def tasks(study):
         criteria = ("worst_case", "minimax_regret", "worst_case", "expected")
         return [lambda c=c: numbers(study.treatment_rule(0.3, criterion=c).gain()) for c in criteria]

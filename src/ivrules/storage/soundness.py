@@ -11,6 +11,7 @@ from ivrules.tables.covariates import OTHER
 from ivrules.tables.regions import Condition
 
 LARGEST = 1e15  # of a standardised value or a coefficient: their product fits in single precision
+LARGEST_RATE = 1e100  # of a number that multiplies a covariate in its own units
 MOST_DEPTH = 32
 ROUNDING = 1e-6
 
@@ -29,7 +30,8 @@ def check(policy: Policy) -> None:
     for region in policy.left_out:
         _need(region.conditions and all(_is_sound(each, levels) for each in region.conditions), "left_out")
     _need(policy.guard.sign in (-1, 0, 1) and policy.guard.floor > 0, "guard")
-    _need(policy.unit > 0 and (policy.budget or 0) >= 0 and policy.cut.threshold >= 0, "unit, budget or cut")
+    _need(policy.unit > 0 and (policy.budget or 0) >= 0, "unit or budget")
+    _need(0 <= policy.cut.threshold < LARGEST_RATE, "threshold")
     for share in (policy.cut.tie, policy.share_chosen):
         _need(0 <= share <= 1 + ROUNDING, "shares")
     _need(policy.models.keys() <= policy.problem.needs, "models")
@@ -110,4 +112,5 @@ def _check_node(node: Node, basis: Basis, depth: int) -> None:
 def _is_sound(condition: Condition, levels: dict[str, int]) -> bool:
     if condition.levels:
         return [(levels[name] > 0, weight) for name, weight in condition.terms] == [(True, 1)]
-    return bool(condition.terms) and all(name in levels for name, _ in condition.terms)
+    sound = [name in levels and abs(weight) < LARGEST_RATE for name, weight in condition.terms]
+    return bool(sound) and all(sound)
