@@ -75,9 +75,9 @@ def test_fits_on_threads_give_the_serial_numbers_and_restore_the_settings(learne
 
 
 def test_threads_can_share_a_study_and_it_can_still_be_copied(monkeypatch):
-    def slowly(*arguments):  # so that the other threads arrive meanwhile
-        time.sleep(0.1)
-        return predict(*arguments)
+    def slowly(models, *arguments):  # so that the other threads arrive meanwhile
+        time.sleep(0.3 * ("lower" in models))
+        return predict(models, *arguments)
 
     monkeypatch.setattr("ivrules.estimation.crossfit.predict", slowly)
 
