@@ -187,7 +187,9 @@ def test_values_first_seen_at_prediction_are_counted(study, people):
     with pytest.warns(IVRulesWarning) as caught:
         priority = rule.priority(batch)
     assert {str(w.message)[:20] for w in caught} == {"3 people have a leve", "2 people lack 'x1', "}
-    assert priority == pytest.approx(rule.priority(batch.fillna({"x1": people.x1.median()})), abs=1e-5)
+    fill = rule.policy.covariates[0].fill
+    assert abs((people.x1 <= fill).sum() - len(people) / 2) <= 2
+    assert priority == pytest.approx(rule.priority(batch.fillna({"x1": fill})), abs=1e-5)
     assert list(np.flatnonzero(rule.unfamiliar(batch))) == [0, 1, 2, 8, 9]
 
 

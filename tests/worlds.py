@@ -62,3 +62,22 @@ def near(estimate, truth, errors=3.0):
 
 def numbers(estimate):
     return [estimate.estimate, estimate.std_error]
+
+
+def sites(count, size, seed=0, odds=1.0, level=1.5, fixed=False):
+    """Sites whose chance of an offer rises with their outcome's level. The effect is 0.2 for everyone."""
+    rng, n = np.random.default_rng(seed), count * size
+    code, shock = np.arange(n) // size, rng.standard_normal(count)
+    w = pd.DataFrame({"x1": rng.standard_normal(n), "code": code, "site": np.char.add("s", code.astype(str))})
+    luck = pd.Series(rng.random(n))
+    luck = (luck.groupby(code).rank() - 0.5) / size if fixed else luck
+    w["z"] = 1 * (luck < (1 / (1 + np.exp(-odds * shock))).clip(0.15, 0.85)[code])
+    return respond(w, level * shock[code] + 0.5 * w.x1, seed=seed)
+
+
+def respond(w, baseline, effect=0.2, compliance=0.6, seed=0):
+    """Take-up and the outcome, both raised by a hidden factor."""
+    rng = np.random.default_rng([seed, 1])
+    hidden = rng.integers(0, 2, len(w))
+    a = 1 * (rng.random(len(w)) < 0.05 + 0.2 * hidden + w.z * compliance)
+    return w.assign(a=a, y=baseline + a * effect + hidden + rng.standard_normal(len(w)))

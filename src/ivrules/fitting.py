@@ -2,19 +2,20 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
 
+from ivrules.comparisons.settle import Comparisons, settle
 from ivrules.errors import IVRulesError, IVRulesWarning
 from ivrules.estimation.crossfit import CrossFit, Progress, fit_splits
 from ivrules.estimation.library import libraries
 from ivrules.estimation.split import Plan
 from ivrules.learners.inputs import Covariates
+from ivrules.learners.super_learner import Library
 from ivrules.options import check_count
 from ivrules.parallel import Threads, pool, worker_count
-from ivrules.results.cautions import warnings_for
-from ivrules.results.diagnostics import clipping
+from ivrules.results.cautions import refuse_no_overlap, warnings_for
 from ivrules.study import Study
 from ivrules.tables.roles import Roles
 from ivrules.tables.sample import Sample, read_sample
@@ -108,13 +109,20 @@ def fit(
     chosen, notes = libraries(learners, sample.scale.binary and missing_outcome != "weight")
     plain = any(own is not None for library in chosen.values() for own in library.values())
 
-    with pool(n_jobs, scheduler, "threading") as workers:
-        inputs = _inputs(sample, roles.covariates, plain)
-        subset = _inputs(sample, roles.decide_on, plain) if len(roles.decide_on) < len(adjust_for) else None
-        plan = Plan(sample.records, sample.order, inputs, subset, sample.scale.binary, chosen, folds, seed)
+    def learn(sample: Sample) -> Covariates:
+        return _inputs(sample, roles.covariates, plain)
+
+    def fit_on(comparisons: Comparisons) -> CrossFit:
+        plan = _plan(comparisons, chosen, folds, seed)
         fitted = CrossFit(plan, fit_splits(plan, count, workers, progress), threads, sample.scale.limits)
-        _refuse_no_overlap(sample, fitted)
-        found = (*sample.notes, *notes, *warnings_for(sample, fitted))
+        refuse_no_overlap(comparisons.sample, fitted)
+        return fitted
+
+    with pool(n_jobs, scheduler, "threading") as workers:
+        everyone = settle(sample, folds, learn)
+        fitted, rest = fit_on(everyone), everyone.with_compliers
+        fitted_rest = None if rest is None else fit_on(rest)
+        found = (*sample.notes, *notes, *warnings_for(everyone, fitted))
 
     for message in found:
         warnings.warn(message, IVRulesWarning, stacklevel=2)
@@ -124,7 +132,10 @@ def fit(
     settings |= {"folds": folds, "repeats": len(fitted.splits), "seed": seed, "version": version("ivrules")}
     settings["learners"] = None if learners is None else {name: list(each) for name, each in chosen.items()}
     title = f"Study of the effect of {treatment} on {outcome}"
-    return Study(title, sample, fitted, settings, found, type(data).__module__.startswith("pandas"))
+    study = Study(title, everyone, fitted, settings, found, type(data).__module__.startswith("pandas"))
+    if rest is None or fitted_rest is None:
+        return study
+    return replace(study, with_compliers=replace(study, comparisons=rest, fitted=fitted_rest))
 
 
 def _names(option: str, names: Any) -> list[str]:
@@ -139,11 +150,12 @@ def _inputs(sample: Sample, names: list[str], plain: bool) -> Covariates:
     return Covariates.learn(values, [len(covariate.levels) for covariate in covariates], sample.order, plain)
 
 
-def _refuse_no_overlap(sample: Sample, fitted: CrossFit) -> None:
-    extreme, rows = clipping(fitted)["instrument probability"], len(sample.order)
-    if extreme > rows / 2:
-        raise IVRulesError(
-            f"The covariates all but decide '{sample.roles.instrument or sample.roles.treatment}' for "
-            f"{extreme:,} of {rows:,} people, so the arms can't be compared. Leave out any covariate that "
-            "was set after it or from it, or keep only people who could have been in either arm."
-        )
+def _plan(comparisons: Comparisons, libraries: dict[str, Library], folds: int, seed: int) -> Plan:
+    sample, inputs = comparisons.sample, comparisons.covariates
+    seen = [name for name in sample.roles.covariates if name not in comparisons.unseen]
+    if comparisons.unseen:
+        inputs = _inputs(sample, seen, inputs.plain)
+    decide_on = [covariate.name for covariate in comparisons.decide_on]
+    subset = _inputs(sample, decide_on, inputs.plain) if len(decide_on) < len(seen) else None
+    adjust_for, binary = inputs.with_ranks(sample.order), sample.scale.binary
+    return Plan(sample.records, sample.order, adjust_for, inputs, subset, binary, libraries, folds, seed)

@@ -1,19 +1,22 @@
 """A fitted study: ask it any number of questions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ivrules.comparisons.settle import Comparisons
 from ivrules.errors import IVRulesError
 from ivrules.estimation import averages
 from ivrules.estimation.crossfit import CrossFit
 from ivrules.estimation.evaluation import Evaluation
 from ivrules.estimation.intervals import critical_value
 from ivrules.estimation.problems import BENEFITS, COUNTS, Problem
+from ivrules.estimation.two_stage import two_stage_least_squares
 from ivrules.options import check_choice, check_count, is_tmle
+from ivrules.parallel import one_thread
 from ivrules.policy import Policy, prices
 from ivrules.results import diagnostics, estimates
 from ivrules.results.cautions import dead_instrument
@@ -23,6 +26,7 @@ from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
 from ivrules.rule import Origin, Rule
 from ivrules.tables.read import nearest_name
 from ivrules.tables.sample import Sample
+from ivrules.trimming import trimmed
 
 DEEPEST_TREE = 6
 
@@ -32,11 +36,16 @@ class Study(Result):
     """Made by `ivrules.fit`."""
 
     title: str
-    sample: Sample
+    comparisons: Comparisons
     fitted: CrossFit
     settings: dict[str, Any]  # the arguments that reproduce it
     warnings: tuple[str, ...]
     from_pandas: bool
+    with_compliers: "Study | None" = None  # the study again, without those among whom hardly anyone complies
+
+    @property
+    def sample(self) -> Sample:
+        return self.comparisons.sample
 
     @property
     def repeats(self) -> int:
@@ -57,7 +66,13 @@ class Study(Result):
         if problem.cautious:
             self.outcome_span()
             self.fitted.rank_by_bounds()
+        elif self.with_compliers is not None:
+            return self.with_compliers.treatment_rule(
+                budget, cost=cost, max_depth=max_depth, criterion=criterion
+            )
         else:
+            if criterion == "compliers":
+                self.need_instrument("A rule for compliers")
             self.need_live_instrument("A treatment rule")
         return self._rule(problem, budget, cost, max_depth)
 
@@ -77,21 +92,43 @@ class Study(Result):
 
     def average_effect(self, *, level: float = 0.95, estimator: str = "tmle") -> Estimate:
         """The mean effect of treatment over everyone, as treated minus untreated."""
+        if self.with_compliers is not None:
+            return self.with_compliers.average_effect(level=level, estimator=estimator)
         critical, scale = critical_value(self.sample.records, level), self.sample.scale
         self.need_live_instrument("The average effect")
         effect = averages.average_effect(self.fitted, is_tmle(estimator)).scaled(scale.direction * scale.unit)
-        span = np.inf if scale.limits is None else scale.unit * (scale.limits[1] - scale.limits[0])
-        return estimates.estimates(
-            f"Average effect on {self.sample.roles.outcome}", effect, critical, level, span
-        )[0]
+        title = f"Average effect on {self.sample.roles.outcome}{self.leaving_out}"
+        return estimates.estimates(title, effect, critical, level, scale.span)[0]
 
     def complier_effect(self, *, level: float = 0.95) -> RatioEstimate:
         """The mean effect among those who follow the instrument. Its interval survives a weak one."""
         critical, scale = critical_value(self.sample.records, level), self.sample.scale
         parts = averages.reduced_form(self.fitted).scaled(np.array([scale.direction * scale.unit, 1]))
-        return estimates.ratio(
-            f"Effect on {self.sample.roles.outcome} among compliers", parts, critical, level
-        )
+        title = f"Effect on {self.sample.roles.outcome} among compliers{self.leaving_out}"
+        return estimates.ratio(title, replace(parts, reach=scale.span), critical, level)
+
+    def offer_effect(self, *, level: float = 0.95) -> Estimate:
+        """The mean effect of the instrument itself, whether or not it is followed: the intention to treat."""
+        critical, scale = critical_value(self.sample.records, level), self.sample.scale
+        self.need_instrument("The offer's effect")
+        parts = averages.reduced_form(self.fitted).scaled(np.array([scale.direction * scale.unit, 1]))
+        title = f"Effect of {self.sample.roles.instrument} on {self.sample.roles.outcome}{self.leaving_out}"
+        return estimates.estimates(title, parts, critical, level, scale.span)[0]
+
+    def two_stage_least_squares(self, *, level: float = 0.95) -> Estimate:
+        """The textbook estimate, with the strata absorbed and the covariates as lines or indicators."""
+        records, scale = replace(self.sample.records, cluster=self.comparisons.cluster), self.sample.scale
+        critical, inputs = critical_value(records, level), self.comparisons.covariates
+        self.need_instrument("Two-stage least squares")
+        order, text = self.sample.order, inputs.basis.levels
+        numbers = [values[order] for values, levels in zip(inputs.values, text, strict=True) if not levels]
+        labels = [values[order] for values, levels in zip(inputs.values, text, strict=True) if levels]
+        with one_thread():
+            effect = two_stage_least_squares(records.take(order), numbers, labels)
+        title = f"Effect on {self.sample.roles.outcome} by two-stage least squares{self.leaving_out}"
+        return estimates.estimates(
+            title, effect.scaled(scale.direction * scale.unit), critical, level, scale.span
+        )[0]
 
     def effect_bounds(self, *, level: float = 0.95) -> Bounds:
         """Balke-Pearl bounds on the average effect, which need only a valid instrument."""
@@ -107,7 +144,7 @@ class Study(Result):
 
     def diagnostics(self) -> Diagnostics:
         """The checks on the instrument."""
-        return diagnostics.diagnose(self.sample, self.fitted, self.warnings)
+        return diagnostics.diagnose(self.comparisons, self.fitted, self.warnings)
 
     def learner_weights(self) -> Table:
         """Each regression's Super Learner weights, averaged over folds and repeats."""
@@ -128,29 +165,50 @@ class Study(Result):
         return diagnostics.take_up(self.sample).rows()
 
     def to_dict(self) -> dict[str, Any]:
-        records = self.sample.records
+        names = ("who", "reason", "people", "strata")
         return {
-            "people": len(records.weight),
-            "clusters": None if records.cluster is None else records.units,
+            "people": len(self.sample.order),
+            "clusters": self.comparisons.clusters,
+            "strata": [dict(row) for row in diagnostics.strata(self.comparisons).entries],
+            "left_out": [
+                {name: getattr(each, name) for name in names} for each in self.comparisons.omissions
+            ],
+            "meanings": list(self.sample.meanings),
             "repeats": self.repeats,
             "settings": self.settings,
             "warnings": list(self.warnings),
         }
 
     def sections(self) -> list[str | Sequence[Row]]:
-        roles, about = self.sample.roles, self.to_dict()
-        clusters = f" in {about['clusters']:,} clusters" if roles.cluster else ""
+        roles = self.sample.roles
         size = (
-            f"{about['people']:,} people{clusters}; covariates: {len(roles.covariates)}; "
-            f"folds: {self.fitted.plan.folds}; repeats: {self.repeats}"
+            f"{self.size}; covariates: {len(roles.covariates)}; folds: {self.fitted.plan.folds}; "
+            f"repeats: {self.repeats}"
         )
         strength = (
             f"Strength of '{roles.instrument}': first-stage F = {number(self.fitted.strength.f_statistic)}"
         )
         check = strength if roles.instrument else diagnostics.NO_INSTRUMENT
-        return [self.title, size, self.rows(), check, *(f"Warning: {line}" for line in self.warnings)]
+        warned = (f"Warning: {line}" for line in self.warnings)
+        return [self.title, size, *self.sample.meanings, self.rows(), check, *warned]
 
     # What rules ask of their study
+
+    @property
+    def size(self) -> str:
+        """Its people, clusters and strata, in words."""
+        clusters, strata = self.comparisons.clusters, diagnostics.strata(self.comparisons).entries
+        within = " and ".join(f"{row['strata']:,} strata of {row['of']}" for row in strata)
+        size = f"{len(self.sample.order):,} people" + (f" in {clusters:,} clusters" if clusters else "")
+        return size + (f", compared within {within}" if within else "")
+
+    @property
+    def leaving_out(self) -> str:
+        """For a title: whom the estimates don't describe."""
+        who = dict.fromkeys(
+            f"people with {each.who}" if each.region else each.who for each in self.comparisons.omissions
+        )
+        return f", leaving out {' and '.join(who)}" if who else ""
 
     def covariate_frame(self) -> Any:
         """The covariates, in pandas if that is how they came, and otherwise in polars."""
@@ -188,7 +246,7 @@ class Study(Result):
                 f"Bounds need an outcome with known limits, and '{self.sample.roles.outcome}' is not "
                 "binary. Fit again with outcome_range=(lowest, highest) (--outcome-range LOW HIGH)."
             )
-        return scale.unit * (scale.limits[1] - scale.limits[0])
+        return scale.span
 
     def checked_budget(self, evaluation: Evaluation, budget: float | None) -> float:
         limit = _limit(budget, evaluation.price is not None)
@@ -210,7 +268,9 @@ class Study(Result):
                 f"use.{nearest_name(str(cost), sample.roles.decide_on)} Name it in covariates, and in "
                 "decide_on if you give that."
             )
-        covariates = tuple(each for each in sample.covariates if each.name in sample.roles.decide_on)
+        covariates = self.comparisons.decide_on
+        names = {covariate.name for covariate in covariates}
+        regions = (each.region for each in self.comparisons.omissions if each.region is not None)
         price = None if cost is None else prices(sample.people[cost])
         depth = None if max_depth is None else check_count("max_depth", max_depth, 1, DEEPEST_TREE)
         evaluation = Evaluation(fitted, problem, _limit(budget, cost is not None), price, depth)
@@ -235,8 +295,9 @@ class Study(Result):
             delivered.share_chosen,
             delivered.share_treated,
             delivered.spend,
+            tuple(region for region in regions if names.issuperset(region.names)),
         )
-        return Rule(policy, Origin(self, evaluation, delivered.chosen))
+        return Rule(trimmed(policy), Origin(self, evaluation, delivered.chosen))
 
 
 def _limit(budget: float | None, priced: bool) -> float:

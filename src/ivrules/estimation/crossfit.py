@@ -24,9 +24,8 @@ SEED_NOISE = 0.22  # the seed's part in a gain, as a share of its standard error
 SEED_SHARE = 0.2  # of the instability, which simulation shows to be the variance between splits
 THREADS_FROM = 100_000  # cells; on fewer, threads within one split only wait for each other
 
-_RANKING = (
-    threading.Lock()
-)  # held while a study gains its cautious rankings; in the study, it would not pickle
+# Held while a study gains its cautious rankings. In the study itself, it would not pickle.
+_RANKING = threading.Lock()
 
 Progress = Callable[[str, float], None]  # what is being done, and the share of the work that is finished
 

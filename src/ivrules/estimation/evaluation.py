@@ -7,12 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from ivrules.estimation import scores, violations
-from ivrules.estimation.allocation import Allocation, Ranking
+from ivrules.estimation.allocation import Allocation, Appraise, Ranking
 from ivrules.estimation.crossfit import CrossFit
 from ivrules.estimation.gain import Reference, Value, gain, outcome_value
 from ivrules.estimation.knapsack import Cut, Knapsack
 from ivrules.estimation.problems import Known, Problem, Spend
+from ivrules.estimation.regressions import own
 from ivrules.estimation.strength import Guard
+from ivrules.estimation.thresholds import public_threshold
 from ivrules.estimation.tree import Node, grow
 from ivrules.estimation.variance import Joint, Linearised, combine, joint
 
@@ -50,13 +52,11 @@ class Evaluation:
 
     def _as_tree(self, flexible: Ranking) -> Ranking:
         """Each fold's tree imitates that fold's held-out ranking, so it too never saw the fold's outcomes."""
-        capacity, appraise = flexible.refined_capacity(self.budget), flexible.appraise
-        return Ranking(
-            flexible.split,
-            self.problem,
-            lambda known, rows: self._tree(appraise(known, rows), rows, capacity)[1],
-            self.price,
-        )
+        appraise = partial(self._leaves, flexible.appraise, flexible.refined_capacity(self.budget))
+        return Ranking(flexible.split, self.problem, appraise, self.price)
+
+    def _leaves(self, flexible: Appraise, capacity: float, known: Known, rows: np.ndarray) -> Spend:
+        return self._tree(flexible(known, rows), rows, capacity)[1]
 
     @cached_property
     def rankings(self) -> list[Ranking]:
@@ -98,6 +98,8 @@ class Evaluation:
         records, exact = self.fit.plan.records, self.problem.counts == "encouraged"
         tree, spend, knapsack = self._delivered_ranking
         cut = knapsack.cut(self._capacity)
+        if tree is None:
+            cut = public_threshold(cut, *spend, self.fit.plan.for_rules.basis)
         chosen = cut.decide(*spend)
         spent = records.mean(chosen * spend[1])
         if not exact:
@@ -141,8 +143,26 @@ class Evaluation:
         mean = allocation.ranking.split.records.mean
         extra = np.interp(allocation.capacity, *self._delivered_shares) - mean(allocation.chosen)
         found = gain(allocation, value, versus, tmle)
-        estimate = found.estimate if abs(found.estimate) > ROUNDING * mean(np.abs(value.score)) else 0.0
+        estimate = found.estimate + self._delivered_tree_adds(allocation, value)
+        estimate = estimate if abs(estimate) > ROUNDING * mean(np.abs(value.score)) else 0.0
         return replace(found, estimate=estimate, drift=float(extra * mean(value.score)))
+
+    def _delivered_tree_adds(self, allocation: Allocation, value: Value) -> float:
+        """The folds' trees may split on other covariates than the delivered one, so the flexible ranking
+        prices the difference. Each tree is flattered by the ranking that it imitates, so both serve equally.
+        """
+        if self.depth is None:
+            return 0.0
+        ranking, split = allocation.ranking, allocation.ranking.split
+        _, spend, knapsack = self._delivered_ranking
+        change = knapsack.cut(allocation.capacity).decide(*spend)[split.rows] - allocation.chosen
+        benefit = value.fitted
+        if value.ranked_by_it:
+            known = {name: own(fit, split.folds) for name, fit in split.rankers.items()}
+            full = self._flexible(self.fit.guard, self.fit.known, slice(None))[0][split.rows]
+            benefit = (self._flexible(split.guard, known, split.rows)[0] + full) / 2
+        cost, mean = ranking.cost, split.records.mean
+        return mean(change * (benefit - cost * mean(benefit * cost) / (mean(cost**2) + 1e-300)))
 
     def _gains(self, versus: Reference, values: Callable[[int], list[Value]], tmle: bool = True) -> Joint:
         return self._estimate(
@@ -153,7 +173,21 @@ class Evaluation:
         return outcome_value(self.fit.splits[i], self.problem.criterion)
 
     def gain(self, versus: Reference, tmle: bool) -> Joint:
-        return self._gains(versus, lambda i: [self._outcome(i)], tmle)
+        found = self._gains(versus, lambda i: [self._outcome(i)], tmle)
+        return replace(found, reach=self._reach(self.budget, versus))
+
+    @property
+    def _span(self) -> float:
+        return np.inf if self.fit.limits is None else self.fit.limits[1] - self.fit.limits[0]
+
+    def _reach(self, budget: float, versus: Reference) -> float:
+        """The outcome's span, times the greatest share of people on whom the two rules could differ."""
+        if self.fit.limits is None or self.problem.counts != "encouraged" or self.price is not None:
+            return self._span
+        share = min(budget, 1)
+        if isinstance(versus, str):
+            return self._span * (2 * min(share, 0.5) * (1 - min(share, 0.5)) if versus == "random" else 1)
+        return self._span * (1 if np.ptp(versus) else versus[0] + share * max(1 - 2 * versus[0], 0))
 
     def curve(self, budgets: Sequence[float], versus: Reference, tmle: bool) -> Joint:
         def parts(i: int, reference: Reference) -> Iterable[Linearised]:
@@ -161,14 +195,15 @@ class Evaluation:
             for budget in budgets:
                 yield self._gain(self.rankings[i].allocate(budget), value, reference, tmle)
 
-        return self._estimate(versus, parts)
+        reach = np.array([self._reach(budget, versus) for budget in budgets])
+        return replace(self._estimate(versus, parts), reach=reach)
 
     def gain_bounds(self, versus: Reference) -> Joint:
         def values(i: int) -> list[Value]:
             lower, upper = self.fit.bounds[i].lower, self.fit.bounds[i].upper
             return [replace(lower, withheld=upper), replace(upper, withheld=lower)]
 
-        return self._gains(versus, values)
+        return replace(self._gains(versus, values), reach=self._reach(self.budget, versus))
 
     def complier_gain(self, versus: Reference) -> Joint:
         """The numerator and the denominator of the gain per complier."""
@@ -179,7 +214,7 @@ class Evaluation:
             total = self._gain(self.allocations[i], violations.complier_benefit(split), reference, tmle=True)
             return [total, Linearised(split.records.mean(share), share)]
 
-        return self._estimate(versus, parts)
+        return replace(self._estimate(versus, parts), reach=self._span)
 
     def sensitivity(self, versus: Reference) -> Joint:
         """The gain; its bias per unit of a direct effect and of a gap; the same at their least favourable."""
@@ -207,4 +242,4 @@ class Evaluation:
 
         top = self._estimate(np.zeros(len(self.fit.plan.order)), parts)
         steps = groups * (np.eye(groups) - np.eye(groups, k=-1))
-        return Joint(steps @ top.estimates, steps @ top.covariance @ steps.T)
+        return Joint(steps @ top.estimates, steps @ top.covariance @ steps.T, self._span)

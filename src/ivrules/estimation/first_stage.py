@@ -6,7 +6,10 @@ import numpy as np
 
 from ivrules.estimation.regressions import Regressions, Request, own
 from ivrules.estimation.scores import Nuisances
+from ivrules.learners.fixed_effects import explained, group_means
 from ivrules.learners.inputs import Inputs
+from ivrules.nuisance import strata
+from ivrules.nuisance.odds import balanced_chance, known_within_strata
 from ivrules.tables.records import Records
 
 
@@ -21,7 +24,9 @@ class FirstStage:
     instrument_residual: np.ndarray
     treatment_residual: np.ndarray
     outcome_residual: np.ndarray
-    clipped: int  # people whose instrument probability was
+    clipped: np.ndarray  # whose instrument probability was
+    treatment_level: np.ndarray | float  # of each person's stratum; the residuals are net of these
+    outcome_level: np.ndarray | float
 
     def with_compliance(self, compliance: np.ndarray) -> Nuisances:
         """Nuisances with no effect yet.
@@ -40,6 +45,8 @@ class FirstStage:
             compliance,
             self.outcome_mean,
             np.zeros(len(compliance)),
+            self.treatment_level,
+            self.outcome_level,
         )
 
 
@@ -49,24 +56,35 @@ def fit_first_stage(records: Records, inputs: Inputs, regressions: Regressions, 
         requests["instrument"] = Request(
             "instrument", inputs, records.instrument, records.weight, binary=True
         )
+    target = records.outcome if binary else _without_levels(records, inputs)
     for z in (0, 1):
         weight = records.weight * (records.instrument == z)
         requests[f"treatment, Z={z}"] = Request("treatment", inputs, records.treatment, weight, binary=True)
-        requests[f"outcome, Z={z}"] = Request("outcome", inputs, records.outcome, weight, binary)
+        requests[f"outcome, Z={z}"] = Request("outcome", inputs, target, weight, binary)
     fitted = {name: own(fit, regressions.folds) for name, fit in regressions.run(requests).items()}
 
-    chance, clipped = records.known_probability, 0
-    if chance is None:
-        chance = _clip_probability(records, fitted["instrument"])
-        clipped = int((chance != fitted["instrument"]).sum())
     uptake, outcome = ([fitted[f"{name}, Z={z}"] for z in (0, 1)] for name in ("treatment", "outcome"))
+    arm, share = records.instrument, records.mean(records.instrument)
+    if records.known_probability is None:
+        prognosis = share * outcome[0] + (1 - share) * outcome[1]
+        chance, clipped = balanced_chance(records, fitted["instrument"], inputs.features.linear, prognosis)
+    else:
+        chance, clipped = known_within_strata(records), np.zeros(len(arm), bool)
     treated, mean = (without + chance * (given - without) for without, given in (uptake, outcome))
-    residuals = records.instrument - chance, records.treatment - treated, records.outcome - mean
-    return FirstStage(chance, uptake, treated, mean, *residuals, clipped)
+    fold = regressions.folds.spread(np.arange(len(regressions.folds)))
+    levels = [
+        strata.level(records, fold, seen - np.where(arm == 1, given, without), chance)
+        for seen, (without, given) in ((records.treatment, uptake), (records.outcome, outcome))
+    ]
+    residuals = arm - chance, records.treatment - treated - levels[0], records.outcome - mean - levels[1]
+    return FirstStage(chance, uptake, treated, mean, *residuals, clipped, *levels)
 
 
-def _clip_probability(records: Records, chance: np.ndarray) -> np.ndarray:
-    """The bound 5/(√n log n), scaled to each arm's size so that a rare arm is not clipped wholesale."""
-    bound = 2 * np.clip(5 / (np.sqrt(records.units) * np.log(records.units)), 0.002, 0.05)
-    share = records.mean(records.instrument)
-    return chance.clip(bound * share, 1 - bound * (1 - share))
+def _without_levels(records: Records, inputs: Inputs) -> np.ndarray:
+    """The outcome less its strata's levels, so that learners find what holds within strata."""
+    if records.strata is None:
+        return records.outcome
+    stratum = records.groupings[0]
+    columns = np.vstack([inputs.features.linear, 2 * records.instrument], dtype=np.float32)
+    residual = records.outcome - explained(columns, records.outcome, records.weight, stratum)
+    return records.outcome - group_means(residual - records.mean(residual), records.weight, stratum)[stratum]

@@ -1,4 +1,4 @@
-"""Random folds that keep clusters whole and the arms balanced."""
+"""Random folds that keep blocks whole, and the arms balanced within strata."""
 
 import numpy as np
 
@@ -9,20 +9,25 @@ from ivrules.tables.records import Records
 def draw_folds(
     records: Records, order: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, Folds]:
-    """The rows sorted by fold, and the folds. `order` lists the rows with each cluster's together."""
-    stratum = (2 * records.instrument + records.treatment)[order]
-    unit = None if records.cluster is None else records.cluster[order]
-    if unit is not None:
-        size = np.bincount(unit)
-        encouraged = np.bincount(unit, records.instrument[order]) / size
+    """The rows sorted by fold, and the folds. `order` lists the rows with each block's together."""
+    kind, stratum = (2 * records.instrument + records.treatment)[order], records.groupings[0][order]
+    block = None if records.block is None else records.block[order]
+    if block is not None:
+        size = np.bincount(block)
+        encouraged = np.bincount(block, records.instrument[order]) / size
         # By arm (none, some, all encouraged), then by rough size, so that folds are about equally large.
-        stratum = 32 * (np.ceil(encouraged) + np.floor(encouraged)) + np.log2(size / size.min()).round()
-    shuffled = rng.permutation(len(stratum))
-    dealt = shuffled[np.argsort(stratum[shuffled].astype(np.int8), kind="stable")]
+        arm = np.ceil(encouraged) + np.floor(encouraged)
+        first = np.flatnonzero(np.diff(block, prepend=-1))
+        kind = 32 * arm + np.where(size == 1, kind[first] % 2, 2 + np.log2(size / size.min()).round())
+        stratum = np.where(arm == 1, -1, stratum[first])
+    shuffled = rng.permutation(len(kind))
+    dealt = shuffled[np.argsort(kind[shuffled].astype(np.int8), kind="stable")]
+    if records.strata is not None:
+        dealt = dealt[np.argsort(rng.permutation(stratum.max() + 2)[stratum[dealt]], kind="stable")]
     fold = np.empty(len(dealt), np.int8)
     fold[dealt] = np.arange(len(dealt)) % count
-    if unit is not None:
-        fold = fold[unit]
+    if block is not None:
+        fold = fold[block]
     rows = order[np.argsort(fold, kind="stable")]
     edges = np.r_[0, np.cumsum(np.bincount(fold))]
-    return rows, Folds(edges, None if records.cluster is None else records.cluster[rows])
+    return rows, Folds(edges, None if records.block is None else records.block[rows])

@@ -7,6 +7,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from ivrules.errors import IVRulesError
 from ivrules.estimation.variance import Joint
+from ivrules.parallel import one_thread
 from ivrules.tables.records import Records
 
 Span = tuple[float, float]
@@ -38,6 +39,7 @@ def ratio_set(parts: Joint, critical: float) -> tuple[Span, ...]:
     return (-np.inf, float((b + root) / a)), (float((b - root) / a), np.inf)
 
 
+@one_thread()
 def simultaneous_factor(curve: Joint, level: float) -> float:
     """How much wider than the pointwise band a band must be to hold at every point at once."""
     varies = curve.std_errors > 0

@@ -4,6 +4,7 @@ import numpy as np
 
 from ivrules.estimation.regressions import Regressions, Request
 from ivrules.learners.inputs import Inputs
+from ivrules.nuisance.strata import observed_level
 from ivrules.tables.records import Records
 
 LEAST_CHANCE = 0.02  # of being observed
@@ -15,7 +16,7 @@ def stand_in_outcome(
     """q + observed·(Y - q)/p, with q and p fitted in each cell of (Z, A); and how many p were clipped."""
     observed = 1.0 - np.isnan(records.outcome)
     outcome = np.nan_to_num(records.outcome)
-    filled, clipped = outcome.copy(), 0
+    mean, chance, clipped = np.full(len(outcome), np.nan), np.ones(len(outcome)), 0
     for z, a in ((0, 0), (0, 1), (1, 0), (1, 1)):
         cell = (records.instrument == z) & (records.treatment == a)
         if observed[cell].all():
@@ -25,8 +26,9 @@ def stand_in_outcome(
             f"observed, Z={z}, A={a}": Request("observed", inputs, observed, weight, binary=True),
             f"outcome, Z={z}, A={a}": Request("outcome", inputs, outcome, weight * observed, binary),
         }
-        chance, mean = (fit.held_out[0, cell] for fit in regressions.run(requests).values())
+        seen, mean[cell] = (fit.held_out[0, cell] for fit in regressions.run(requests).values())
         least = max(LEAST_CHANCE, observed[cell].mean() / np.sqrt(cell.sum()))
-        clipped += int((chance < least).sum())
-        filled[cell] = mean + observed[cell] * (outcome[cell] - mean) / np.maximum(chance, least)
-    return filled, clipped
+        clipped += int((seen < least).sum())
+        chance[cell] = np.maximum(seen, least)
+    mean = np.nan_to_num(mean + observed_level(records, records.outcome - mean))
+    return mean + observed * (outcome - mean) / chance, clipped

@@ -9,9 +9,11 @@ from ivrules.estimation.first_stage import FirstStage
 from ivrules.estimation.regressions import Regressions, Request, own
 from ivrules.estimation.scores import Nuisances
 from ivrules.estimation.variance import mean_of
+from ivrules.learners.fixed_effects import group_means
 from ivrules.learners.inputs import Inputs
 from ivrules.learners.super_learner import Regression, stack, super_learn
 from ivrules.learners.task import Candidate
+from ivrules.nuisance import strata
 from ivrules.parallel import Threads
 from ivrules.tables.records import Records
 
@@ -35,9 +37,14 @@ def fit_compliance(
     task = regressions.task(replace(direct, paired=False), Threads())
     difference = first.uptake[1] - first.uptake[0]
     options = np.array([task.folds.spread(task.means), own(fits["compliance"], task.folds), difference])
-    weights = stack(task, [Candidate(option[None]) for option in options], np.array([0.1, 0.45, 0.45]))
-    return fits, np.concatenate(
-        [mix @ options[:, fold] for mix, fold in zip(weights, task.folds, strict=True)]
+    prior = np.array([0.1, 0.45, 0.45])
+    if records.reluctant is not None:  # the learners blur a step, just where the effect is least known
+        step = group_means(target, direct.weight, 1 * records.reluctant)[1 * records.reluctant]
+        options, prior = np.vstack([options, step]), np.r_[prior, 1] / 2
+    weights = stack(task, [Candidate(option[None]) for option in options], prior)
+    mixed = np.concatenate([mix @ options[:, fold] for mix, fold in zip(weights, task.folds, strict=True)])
+    return fits, mixed + strata.slope(
+        records, first.instrument_residual, (target - mixed) * first.instrument_residual
     )
 
 
@@ -56,21 +63,20 @@ def effect_request(
     pooled = outcome * treatment / (treatment**2 + 4 * doubt + 1e-300)  # the Wald ratio, tamed when weak
     residual = first.outcome_residual - pooled * first.treatment_residual
     weight = records.weight * lever**2 * (1 if binary else _precision(records, residual, inputs, regressions))
-    return Request(
-        "effect", inputs, pooled + residual / lever, weight, paired=True, companion=records.outcome
-    )
+    companion = records.outcome - first.outcome_level
+    return Request("effect", inputs, pooled + residual / lever, weight, paired=True, companion=companion)
 
 
 def fit_on_subset(
     records: Records, nuisances: Nuisances, inputs: Inputs, regressions: Regressions, binary: bool
 ) -> dict[str, Regression]:
     """Means given the covariates that a rule may use. Weights that varied with the others would bias them."""
-    requests = {}
+    requests, companion = {}, records.outcome - nuisances.outcome_level
     for name, score in (("effect", scores.effect_score), ("encouragement", scores.encouragement_score)):
         target = score(records, nuisances)
         precision = 1 if binary else _precision(records, target - records.mean(target), inputs, regressions)
         requests[name] = Request(
-            "effect", inputs, target, records.weight * precision, paired=True, companion=records.outcome
+            "effect", inputs, target, records.weight * precision, paired=True, companion=companion
         )
     costs = {
         "compliance": scores.compliance_score(records, nuisances),

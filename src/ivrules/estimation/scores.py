@@ -17,6 +17,8 @@ class Nuisances:
     compliance: np.ndarray  # ΔA, kept away from zero
     outcome_mean: np.ndarray  # E[Y|W]
     effect: np.ndarray  # Δ
+    treatment_level: np.ndarray | float = 0.0  # what the person's stratum adds to both arms' means
+    outcome_level: np.ndarray | float = 0.0
 
     @property
     def encouragement_effect(self) -> np.ndarray:
@@ -46,18 +48,26 @@ def uptake_score(records: Records, nuisances: Nuisances, arm: int) -> np.ndarray
     return arm_score(records, nuisances, arm, records.treatment, nuisances.uptake(arm))
 
 
+def treatment_residual(records: Records, nuisances: Nuisances) -> np.ndarray:
+    return records.treatment - nuisances.treatment_level - nuisances.uptake(records.instrument)
+
+
+def outcome_residual(records: Records, nuisances: Nuisances) -> np.ndarray:
+    return records.outcome - nuisances.outcome_level - nuisances.outcome(records.instrument)
+
+
 def compliance_score(records: Records, nuisances: Nuisances) -> np.ndarray:
     """A1 - A0"""
-    residual = records.treatment - nuisances.uptake(records.instrument)
-    return nuisances.compliance + arm_contrast(records, nuisances) * residual
+    return nuisances.compliance + arm_contrast(records, nuisances) * treatment_residual(records, nuisances)
 
 
 def encouragement_score(records: Records, nuisances: Nuisances) -> np.ndarray:
-    residual = records.outcome - nuisances.outcome(records.instrument)
+    residual = outcome_residual(records, nuisances)
     return nuisances.encouragement_effect + arm_contrast(records, nuisances) * residual
 
 
 def effect_score(records: Records, nuisances: Nuisances) -> np.ndarray:
-    arm, effect = records.instrument, nuisances.effect
-    residual = records.outcome - nuisances.outcome(arm) - effect * (records.treatment - nuisances.uptake(arm))
-    return effect + arm_contrast(records, nuisances) * residual / nuisances.compliance
+    residual = outcome_residual(records, nuisances) - nuisances.effect * treatment_residual(
+        records, nuisances
+    )
+    return nuisances.effect + arm_contrast(records, nuisances) * residual / nuisances.compliance

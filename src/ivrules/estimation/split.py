@@ -17,6 +17,7 @@ from ivrules.estimation.variance import OneSplit
 from ivrules.learners.inputs import Covariates
 from ivrules.learners.super_learner import Library, Regression
 from ivrules.learners.task import Folds
+from ivrules.nuisance import strata
 from ivrules.parallel import Threads
 from ivrules.tables.records import Records
 
@@ -27,7 +28,8 @@ class Plan:
 
     records: Records
     order: np.ndarray
-    adjust_for: Covariates
+    adjust_for: Covariates  # for the nuisance regressions
+    rank_on: Covariates  # the same covariates, in the basis that a rule file can store
     decide_on: Covariates | None  # None if a rule may use every covariate
     binary_outcome: bool
     libraries: Mapping[str, Library]
@@ -36,7 +38,7 @@ class Plan:
 
     @property
     def for_rules(self) -> Covariates:
-        return self.decide_on or self.adjust_for
+        return self.decide_on or self.rank_on
 
 
 @dataclass(frozen=True)
@@ -70,20 +72,27 @@ def fit_split(
         records, binary = replace(records, outcome=outcome), False
 
     first = fit_first_stage(records, inputs, regressions, binary)
+    if plan.rank_on is not plan.adjust_for:
+        del inputs
+        inputs = plan.rank_on.take(rows)
     fits, predicted = rankers.fit_compliance(
         records, first, inputs, regressions, for_rules=plan.decide_on is None
     )
     moved = first.instrument_residual * first.treatment_residual
     guard = learn_guard(records, predicted, moved, first.instrument_residual**2)
     compliance = guard(predicted)
-    clipped["instrument probability"] = first.clipped
+    clipped["instrument probability"] = int(first.clipped.sum())
     clipped["compliance"] = int((compliance != predicted.clip(-1, 1)).sum())
     strength, nuisances = evidence(records, predicted, moved), first.with_compliance(compliance)
 
     request = rankers.effect_request(records, first, compliance, inputs, regressions, plan.binary_outcome)
     del first, predicted, moved  # memory peaks in the next regression
     fits |= regressions.run({"effect": request})
-    nuisances = replace(nuisances, effect=own(fits["effect"], folds))
+    effect = own(fits["effect"], folds)
+    if records.strata is not None:  # where a stratum's compliance is misjudged, its effect matters
+        lever = (records.instrument - nuisances.instrument_probability) * compliance
+        effect += strata.slope(records, lever, lever * (request.target - effect))
+    nuisances = replace(nuisances, effect=effect)
     if plan.decide_on is not None:
         subset = plan.decide_on.take(rows)
         fits = rankers.fit_on_subset(records, nuisances, subset, regressions, plan.binary_outcome)

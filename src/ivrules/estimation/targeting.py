@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ivrules.estimation.scores import Nuisances, arm_contrast
+from ivrules.estimation.scores import Nuisances, arm_contrast, outcome_residual
 from ivrules.tables.records import Records
 
 LEAST_COMPLIANCE_KEPT = 0.5  # a fluctuation stops before it halves anyone's compliance
@@ -54,7 +54,7 @@ class Targeted:
 def target_encouragement(records: Records, nuisances: Nuisances, contrast: np.ndarray) -> Targeted:
     """A linear fluctuation of μY along contrast·H."""
     clever, chance = contrast * arm_contrast(records, nuisances), nuisances.instrument_probability
-    residual = records.outcome - nuisances.outcome(records.instrument)
+    residual = outcome_residual(records, nuisances)
     step = linear_step(records.weight, residual, clever)
     benefit = nuisances.encouragement_effect + step * contrast / (chance * (1 - chance))
     return Targeted(benefit, records.mean(clever * (residual - step * clever)))
@@ -65,11 +65,12 @@ def target_treatment(records: Records, nuisances: Nuisances, contrast: np.ndarra
     outcome = target_encouragement(records, nuisances, contrast / nuisances.compliance)
     chance, along = nuisances.instrument_probability, contrast * nuisances.effect / nuisances.compliance
     clever = along * arm_contrast(records, nuisances)
-    step = logistic_step(records.weight, records.treatment, nuisances.uptake(records.instrument), clever)
+    seen = records.treatment - nuisances.treatment_level
+    step = logistic_step(records.weight, seen, nuisances.uptake(records.instrument), clever)
     for shortened in (*(step / 2**halvings for halvings in range(8)), 0.0):
         without = tilt(nuisances.uptake(0), shortened * along / (chance - 1))
         given = tilt(nuisances.uptake(1), shortened * along / chance)
         if ((given - without) / nuisances.compliance).min() >= LEAST_COMPLIANCE_KEPT:
             break
-    residual = records.treatment - np.where(records.instrument == 1, given, without)
+    residual = seen - np.where(records.instrument == 1, given, without)
     return Targeted(outcome.benefit / (given - without), outcome.unsolved - records.mean(clever * residual))

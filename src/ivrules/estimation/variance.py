@@ -27,17 +27,20 @@ class Linearised:
 class Joint:
     estimates: np.ndarray  # (estimands,)
     covariance: np.ndarray  # (estimands, estimands)
+    reach: np.ndarray | float = np.inf  # the size that the outcome's range allows each; of a ratio, the first
 
     @property
     def std_errors(self) -> np.ndarray:
         return np.sqrt(np.maximum(np.diag(self.covariance), 0))
 
     def scaled(self, factor: float | np.ndarray) -> "Joint":
-        return Joint(self.estimates * factor, self.covariance * np.outer(factor, factor))
+        return Joint(
+            self.estimates * factor, self.covariance * np.outer(factor, factor), self.reach * np.abs(factor)
+        )
 
 
 def covariance_of_means(values: np.ndarray, weight: np.ndarray, cluster: np.ndarray | None) -> np.ndarray:
-    """For the weighted means of (estimands, rows) values, where each cluster's rows lie together."""
+    """For the weighted means of (estimands, rows) values."""
     return _products(list(_totals(values, weight / weight.sum(), cluster)))
 
 
@@ -47,7 +50,8 @@ def _totals(values: np.ndarray, share: np.ndarray, cluster: np.ndarray | None) -
     totals *= share
     if cluster is None:
         return totals
-    return np.add.reduceat(totals, np.flatnonzero(np.diff(cluster, prepend=-1)), axis=-1)
+    present = np.bincount(cluster) > 0
+    return np.apply_along_axis(lambda row: np.bincount(cluster, row)[present], -1, totals)
 
 
 def _products(totals: Sequence[np.ndarray]) -> np.ndarray:

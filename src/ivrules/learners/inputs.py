@@ -7,6 +7,7 @@ import numpy as np
 
 from ivrules.learners.features import Basis, Features, learn_basis
 from ivrules.learners.model import Model
+from ivrules.learners.ranks import with_ranks
 from ivrules.learners.terms import Terms, additive_terms
 from ivrules.parallel import Threads
 
@@ -33,13 +34,26 @@ class Covariates:
     def learn(
         values: Sequence[np.ndarray], levels: Sequence[int], order: np.ndarray, plain: bool
     ) -> "Covariates":
-        basis, rows = learn_basis(values, levels), order[:: 1 + len(order) // SHAPING_ROWS]
-        return Covariates(
-            values, basis, additive_terms(basis.features([v[rows] for v in values], len(rows))), plain
-        )
+        return Covariates._shaped(values, learn_basis(values, levels), order, plain)
+
+    @staticmethod
+    def _shaped(values: Sequence[np.ndarray], basis: Basis, order: np.ndarray, plain: bool) -> "Covariates":
+        rows = _shaping_rows(order)
+        terms = additive_terms(basis.features([v[rows] for v in values], len(rows)))
+        return Covariates(values, basis, terms, plain)
+
+    def with_ranks(self, order: np.ndarray) -> "Covariates":
+        """These, with a column of ranks for each one that is skewed."""
+        basis = with_ranks(self.basis, [v[_shaping_rows(order)] for v in self.values])
+        return self if basis is self.basis else self._shaped(self.values, basis, order, self.plain)
 
     def take(self, rows: np.ndarray) -> Inputs:
-        return Inputs(self.basis.features([v[rows] for v in self.values], len(rows), self.plain), self.terms)
+        values = self.basis.tamed([v[rows] for v in self.values])
+        return Inputs(self.basis.features(values, len(rows), self.plain), self.terms)
+
+
+def _shaping_rows(order: np.ndarray) -> np.ndarray:
+    return order[:: 1 + len(order) // SHAPING_ROWS]
 
 
 def predict(

@@ -67,7 +67,8 @@ def additive_terms(features: Features) -> Terms:
             tables[j] = np.eye(levels, dtype=np.float32)
             groups.append((Family.LEVELS, j, np.ones(levels)))
         elif j in curved:
-            curves, spread = _curves(features.codes[j], features.linear[values[j]], count)
+            lines = [i for i, c in enumerate(basis.columns) if c.covariate == j and c.kind != "missing"]
+            curves, spread = _curves(features.codes[j], features.linear[lines], count)
             if len(curves):
                 tables[j] = curves
                 groups.append((Family.CURVE, j, spread))
@@ -82,8 +83,8 @@ def additive_terms(features: Features) -> Terms:
     )
 
 
-def _curves(codes: np.ndarray, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest ways for an effect to bend away from a straight line, and their relative variances.
+def _curves(codes: np.ndarray, lines: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest ways for an effect to bend away from its straight lines, and their relative variances.
 
     These are the leading modes of a prior that mixes polynomials in the normal score with cosines of
     the rank, which are a smoothing spline's own modes. Both are indifferent to skew.
@@ -96,8 +97,8 @@ def _curves(codes: np.ndarray, values: np.ndarray, count: int) -> tuple[np.ndarr
     shapes = root * np.vstack(
         [score, 0.7 * score**2, 0.2 * score**3, 2 * np.cos(np.pi * waves * rank) / waves]
     )
-    line = np.bincount(codes, values)[used] / counts[used]
-    straight = np.linalg.qr(np.column_stack([root, line * root]))[0]
+    binned = [np.bincount(codes, line)[used] / counts[used] * root for line in lines]
+    straight = np.linalg.qr(np.column_stack([root, *binned]))[0]
     _, sizes, modes = np.linalg.svd(shapes - shapes @ straight @ straight.T, full_matrices=False)
     sizes = sizes[:count][sizes[:count] > 1e-3]
     table = np.zeros((len(sizes), BINS + 1), np.float32)

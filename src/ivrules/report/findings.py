@@ -31,6 +31,8 @@ class Findings:
     gains: dict[str, Estimate]
     average_effect: Estimate | None
     complier_effect: RatioEstimate | None
+    offer_effect: Estimate | None
+    two_stage_least_squares: Estimate | None
     curve: Curve | None
     profile: Table
     drivers: Table
@@ -81,13 +83,14 @@ class Findings:
 
     @property
     def today(self) -> dict[str, float | None]:
+        """The study's own mix, over both arms."""
         records = self.study.sample.records
         encouraged = float(records.mean(records.instrument)) if self.has_instrument else None
         return {"share_treated": float(records.mean(records.treatment)), "share_encouraged": encouraged}
 
     @property
     def lottery_over_current(self) -> float | None:
-        """The part of the gain over current practice that is not owed to choosing better."""
+        """The part of the gain over the study's own mix that is not owed to choosing better."""
         return self.gains["current"].estimate - self.gains["random"].estimate if self.gains else None
 
     def to_dict(self) -> dict[str, Any]:
@@ -128,10 +131,12 @@ def gather(rule: Rule, *, level: float = 0.95, estimator: str = "tmle") -> Findi
         gains=against_each("gains", rule.gain, estimator=estimator),
         average_effect=ask("average_effect", study.average_effect, estimator=estimator),
         complier_effect=ask("complier_effect", study.complier_effect, instrumented),
+        offer_effect=ask("offer_effect", study.offer_effect, instrumented),
+        two_stage_least_squares=ask("two_stage_least_squares", study.two_stage_least_squares, instrumented),
         curve=ask("curve", rule.curve, estimator=estimator),
         profile=rule.profile(),
         drivers=rule.drivers(),
-        groups=ask("groups", rule.groups, bool(study.sample.roles.decide_on)),
+        groups=ask("groups", rule.groups, bool(study.comparisons.decide_on)),
         diagnostics=study.diagnostics(),
         effect_bounds=ask("effect_bounds", study.effect_bounds, instrumented),
         gain_bounds=against_each("gain_bounds", rule.gain_bounds, doubted),

@@ -95,10 +95,14 @@ def plot_balance(diagnostics: Diagnostics) -> "Figure":
     )
     axes.axvspan(-BALANCED, BALANCED, color=GREY, alpha=0.12, linewidth=0)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    for when, color, marker in (("before", ORANGE, "x"), ("after", BLUE, "o")):
-        gaps = [row[f"{when}_weighting"] for row in rows]
-        axes.plot(gaps, range(len(rows)), marker, color=color, label=f"{when} weighting")
-    legend(figure, axes)
+    marks = {"before_weighting": (ORANGE, "x"), "within_strata": (GREY, "s"), "after_weighting": (BLUE, "o")}
+    if not diagnostics.strata.entries:
+        del marks["within_strata"]
+    for when, (color, marker) in marks.items():
+        axes.plot(
+            [row[when] for row in rows], range(len(rows)), marker, color=color, label=when.replace("_", " ")
+        )
+    legend(figure, axes, len(marks))
     return figure
 
 

@@ -28,10 +28,17 @@ def checks(found: Findings) -> Iterator[Block]:
         )
         for table in (checked.take_up, checked.strength, checked.inequalities):
             yield Folded(table)
+    if checked.strata.entries:
+        yield checked.strata
     if sizes := plots.largest(checked.balance, "after_weighting"):
+        when = "within_strata" if checked.strata.entries else "before_weighting"
+        first, last = plots.largest(checked.balance, when)[0], sizes[0]
         yield (
-            f"After weighting, the arms differ most in {sizes[0]['covariate']}, by "
-            f"{abs(sizes[0]['after_weighting']):.2f} standard deviations. Under 0.1 counts as balanced."
+            f"{when.replace('_', ' ').capitalize()}, the arms differ most in {first['covariate']}, by "
+            f"{abs(first[when]):.2f} standard deviations. After weighting they differ by at most "
+            f"{abs(last['after_weighting']):.2f}, in {last['covariate']}. Under 0.1 counts as balanced. "
+            "Estimated weights are fitted to balance the covariates, so only the first figure is a check on "
+            "a lottery."
         )
         yield Chart(partial(plots.plot_balance, checked), checked.balance)
         yield Chart(partial(plots.plot_overlap, checked), checked.overlap)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-import numpy as np
-
 from ivrules.report import plots
 from ivrules.report.blocks import Block, Chart
 from ivrules.report.findings import Findings
@@ -15,12 +13,11 @@ from ivrules.results.estimates import Bounds, Estimate, Table
 
 def subject(found: Findings) -> str:
     """The study and the budget, in a line."""
-    about, rule = found.study.to_dict(), found.rule
-    clusters = f" in {about['clusters']:,} clusters" if about["clusters"] else ""
+    rule = found.rule
     limit = "no budget" if rule.budget is None else f"budget {rule.budget:g} ({rule.budget_label})"
     roles = found.study.sample.roles
     instrument = f"instrument {roles.instrument}" if found.has_instrument else "no instrument"
-    return f"{about['people']:,} people{clusters}; treatment {roles.treatment}; {instrument}; {limit}."
+    return f"{found.study.size}; treatment {roles.treatment}; {instrument}; {limit}."
 
 
 def by_reference(found: Findings, title: str, results: Mapping[str, Estimate | Bounds]) -> Table:
@@ -28,7 +25,7 @@ def by_reference(found: Findings, title: str, results: Mapping[str, Estimate | B
         "random": "a lottery",
         "nobody": f"{found.doing} nobody",
         "everyone": f"{found.doing} everyone",
-        "current": "today's practice",
+        "current": "the study's own mix",
     }
     rows = [{"over": names[versus], **found.units.row(result)} for versus, result in results.items()]
     return Table(f"{title}, in {found.units.name}", tuple(rows))
@@ -50,17 +47,34 @@ def gains(found: Findings) -> Iterator[Block]:
 
 def effects(found: Findings) -> Iterator[Block]:
     units = found.units
-    results = {"everyone": found.average_effect, "compliers": found.complier_effect}
+    study, roles = found.study, found.study.sample.roles
+    rest = study.with_compliers
+    everyone = "everyone" + " but those with hardly any compliers" * (rest is not None)
+    results = {
+        f"{roles.treatment}, among {'the people studied' if study.leaving_out and not rest else everyone}": (
+            found.average_effect
+        ),
+        f"{roles.treatment}, among compliers": found.complier_effect,
+        f"{roles.treatment}, by two-stage least squares": found.two_stage_least_squares,
+        f"{roles.instrument} itself (intention to treat)": found.offer_effect,
+    }
     yield (
         f"Effects are treated minus untreated, so {'positive' if units.higher_is_better else 'negative'} is "
         "better." + " Compliers are the people whose treatment the instrument changes." * found.has_instrument
     )
-    rows = [{"among": who, **units.row(result)} for who, result in results.items() if result is not None]
-    yield Table(f"Average effect of {found.study.sample.roles.treatment}, in {units.name}", tuple(rows))
+    rows = [{"of": what, **units.row(result)} for what, result in results.items() if result is not None]
+    yield Table(f"Average effects, in {units.name}", tuple(rows))
     if found.average_effect is None:
         yield "The instrument is too weak for the effect among everyone to be estimated."
-    if found.complier_effect is not None and not np.isfinite(found.complier_effect.interval).all():
+    if found.complier_effect is not None and not found.complier_effect.bounded:
         yield "The data set no limit on the effect among compliers, so no estimate is shown."
+    if found.two_stage_least_squares is not None:
+        absorbed = "absorbs the strata and " * bool(study.comparisons.groupings)
+        yield (
+            f"Two-stage least squares is the textbook estimate, for comparison. It {absorbed}takes each "
+            "numeric covariate as a straight line. It gives more weight to people whose odds were nearer "
+            "even, and its interval needs a strong instrument."
+        )
 
 
 def curve(found: Findings) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ivrules.results.curve import Curve
 from ivrules.results.display import Row, number
-from ivrules.results.estimates import Bounds, Estimate, Table
+from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
 from ivrules.results.tipping import TippingPoint, TippingPoints
 
 NEGLIGIBLE = 1e-13  # what rounding leaves of an exact zero
@@ -60,6 +60,7 @@ class Units:
     def row(self, result: Estimate | Bounds) -> Row:
         names = ("lower", "upper") if isinstance(result, Bounds) else ("estimate", "std_error")
         known = all(map(math.isfinite, result.interval))  # otherwise a number would only mislead
+        known &= not isinstance(result, RatioEstimate) or result.bounded
         numbers = {name: self.shown(getattr(result, name)) if known else None for name in names}
         return numbers | {self.interval: self.span(result.interval)}
 

@@ -1,11 +1,17 @@
 """What the findings come to, in sentences that need no statistics."""
 
+import math
 from dataclasses import dataclass
 
+from scipy.special import ndtri
+
+from ivrules.report.chosen import who_is_chosen
 from ivrules.report.findings import Findings
 from ivrules.report.units import p_value, percent
 from ivrules.results.estimates import Bounds, Estimate
 
+NEAR = 0.5  # standard errors
+BORDERLINE = "This verdict is borderline: slightly different data, or another seed, could change it."
 NO_EVIDENCE = "no evidence that targeting beats a lottery"
 
 
@@ -14,6 +20,7 @@ class Verdict:
     finding: str  # "better", "tentative", "no_evidence", "worse", "no_choice" or "invalid"
     headline: str
     details: tuple[str, ...]
+    borderline: bool  # a shift of half a standard error would change the finding
 
 
 def judge(found: Findings) -> Verdict:
@@ -28,8 +35,45 @@ def judge(found: Findings) -> Verdict:
     if found.contradicted and found.rule.kind == "treatment":
         finding, evidence = "invalid", f"Were it valid, the finding would be this. {headline} {evidence}"
         headline = "Do not act on this rule: the data contradict the instrument being valid."
-    details = evidence.strip(), _how_many(found), _more_or_better(found), _caveat(found)
-    return Verdict(finding, headline, tuple(filter(None, details)))
+    borderline = finding not in ("no_choice", "invalid") and _borderline(found)
+    details = (
+        BORDERLINE * borderline,
+        who_is_chosen(found),
+        evidence.strip(),
+        _left_out(found),
+        _how_many(found),
+        _more_or_better(found),
+        _caveat(found),
+        " ".join(found.study.sample.meanings),
+    )
+    return Verdict(finding, headline, tuple(filter(None, details)), borderline)
+
+
+def _borderline(found: Findings) -> bool:
+    result: Estimate | Bounds
+    if found.rule.policy.problem.cautious:
+        result = found.gain_bounds["nobody"]
+        error = result.std_errors[0]
+    else:
+        compliers = found.rule.policy.problem.criterion == "compliers"
+        result = (found.complier_gains if compliers else found.gains)["random"]
+        error = result.std_error
+        if not compliers and found.curve is not None and result.interval[0] > 0:
+            margin = ndtri(found.significance) - ndtri(found.curve.p_value)
+            if margin < NEAR:
+                return True
+    return bool(min(map(abs, result.interval)) < NEAR * error < math.inf)
+
+
+def _left_out(found: Findings) -> str:
+    parts = [
+        f"{each.people:,} people in {each.strata:,} {each.who}"
+        if each.region is None
+        else f"{each.people:,} people with {each.who}, "
+        + ("who have no comparison" if each.reason == "no_comparison" else "of whom hardly any comply")
+        for each in found.study.comparisons.omissions
+    ]
+    return f"This leaves out {'; and '.join(parts)}. Shares and gains are among the others." if parts else ""
 
 
 def _sign(result: Estimate | Bounds) -> str:
@@ -129,16 +173,18 @@ def _for_everyone(found: Findings) -> str:
 
 
 def _how_many(found: Findings) -> str:
-    rule, today = found.rule, {name: percent(share or 0) for name, share in found.today.items()}
-    if rule.share_encouraged is None:
-        shares = f"treats {percent(rule.share_treated)} of people, against {today['share_treated']} today"
+    rule = found.rule
+    shares = f"treats {percent(rule.share_treated)} of people"
+    if rule.share_encouraged is not None:
+        shares = f"encourages {percent(rule.share_encouraged)} of people, and "
+        shares += f"{percent(rule.share_treated)} end up treated"
+    if found.has_instrument:
+        without, given = (percent(row["share_treated"]) for row in found.diagnostics.take_up.entries)
+        shares += f". In the study, {without} were treated without encouragement and {given} with it"
     else:
-        shares = (
-            f"encourages {percent(rule.share_encouraged)} of people and {percent(rule.share_treated)} end up "
-            f"treated, against {today['share_encouraged']} and {today['share_treated']} today"
-        )
+        shares += f", against {percent(found.today['share_treated'] or 0)} in the study"
     spare = rule.budget is not None and rule.threshold == 0 and rule.spend < 0.98 * rule.budget
-    unspent = " It leaves budget unspent, finding no one else who gains." if spare else ""
+    unspent = " The rule leaves budget unspent, finding no one else who gains." if spare else ""
     if rule.share_chosen < 1e-9:
         return f"The rule {shares}."
     return f"The rule {shares}.{unspent} Gains are averages over everyone, chosen or not."
@@ -151,13 +197,14 @@ def _more_or_better(found: Findings) -> str:
     today = found.today["share_treated" if rule.share_encouraged is None else "share_encouraged"] or 0.0
     change = rule.share_chosen - today
     many = "about as many" if abs(change) < 0.02 else "more" if change > 0 else "fewer"
-    total = f"Its gain over today's practice is {units.per_person(found.gains['current'])}"
+    total = f"Its gain over the study's own mix, with {percent(today)} {found.verb.removesuffix('e')}ed, is "
+    total += f"{units.per_person(found.gains['current'])}"
     if _no_choice(found):
         return f"{total}. That comes of {found.doing} {many} people, not of choosing them better."
     return (
         f"{total}. Choosing people better accounts for {units.amount(found.gains['random'].estimate)}. "
         f"The rest, {units.amount(found.lottery_over_current)}, is what would come of {found.doing} "
-        f"{many} people, by lottery in place of today's selection."
+        f"{many} people, by lottery in place of the study's selection."
     )
 
 

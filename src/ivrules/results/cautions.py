@@ -1,14 +1,69 @@
 """Warnings about a fit."""
 
+import numpy as np
+from scipy.special import logit
+
+from ivrules.comparisons.blind_spots import extreme_without_comparison
+from ivrules.comparisons.omissions import UNDECIDE
+from ivrules.comparisons.settle import Comparisons
+from ivrules.errors import IVRulesError
 from ivrules.estimation.crossfit import CrossFit
+from ivrules.nuisance.odds import within_strata
 from ivrules.results.diagnostics import clipping, inequalities, take_up
 from ivrules.results.display import number
+from ivrules.results.people import traits
+from ivrules.tables.checks import FEW_CLUSTERS
 from ivrules.tables.sample import Sample
 
 
-def warnings_for(sample: Sample, fit: CrossFit) -> list[str]:
+def refuse_no_overlap(sample: Sample, fit: CrossFit) -> None:
+    split = fit.splits[0]
+    records, name = split.records, sample.roles.instrument or sample.roles.treatment
+    if records.known_probability is not None:
+        return
+    chance = split.nuisances.instrument_probability
+    if records.strata is not None:  # every stratum holds both arms
+        chance = logit(chance) - logit(within_strata(records, 0.0))
+    if (extreme := extreme_without_comparison(records, chance)) is not None:
+        raise IVRulesError(
+            f"The covariates all but decide '{name}' for at least {len(extreme):,} of {len(chance):,} "
+            f"people, of whom {records.instrument[extreme].sum():,.0f} have {name} = 1, so they have no "
+            f"comparison. {_how_they_differ(sample, split.rows[extreme])} {UNDECIDE}"
+        )
+
+
+def _how_they_differ(sample: Sample, rows: np.ndarray) -> str:
+    found = []
+    for name, values in traits(sample, sample.covariates):
+        theirs, everyone = (each[~np.isnan(each)] for each in (values[rows], values))
+        if len(theirs) > 1 and (spread := everyone.std()) > 0:
+            shift, stretch = (theirs.mean() - everyone.mean()) / spread, theirs.std() / spread - 1
+            kind = (
+                ("low", "high")[int(shift > 0)]
+                if abs(shift) > abs(stretch)
+                else ("middling", "extreme")[int(stretch > 0)]
+            )
+            found.append((np.hypot(shift, stretch), f"{kind} {name}"))
+    clearest = [words for size, words in sorted(found, reverse=True)[:3] if size > max(found)[0] / 3]
+    return f"They tend to have {' and '.join(clearest)}."
+
+
+def warnings_for(comparisons: Comparisons, fit: CrossFit) -> list[str]:
     """What anyone should know before reading an estimate."""
-    found, name, rows = [], sample.roles.instrument, len(sample.order)
+    sample, rest = comparisons.sample, comparisons.with_compliers
+    name, rows = sample.roles.instrument, len(sample.order)
+    found = [omission.warning for omission in (rest or comparisons).omissions]
+    found += [
+        f"Rules don't read '{each}': its groups are too small, or too closely tied, for one part of a "
+        "group to test what another part suggests."
+        for each in comparisons.unseen
+        if each in sample.roles.decide_on
+    ]
+    if sample.records.cluster is not None and sample.records.units < FEW_CLUSTERS:
+        units = "clusters" if sample.records.units == comparisons.clusters else "independent groups"
+        found.append(
+            f"There are only {sample.records.units} {units}, so the standard errors are themselves uncertain."
+        )
     if name and not fit.strength.alive:
         found.append(dead_instrument(sample, fit))
     elif name and fit.strength.f_statistic < 20 and fit.guard.sign:
@@ -20,7 +75,9 @@ def warnings_for(sample: Sample, fit: CrossFit) -> list[str]:
         who = "overall" if fit.guard.sign else "for some people and raises it for others"
         found.append(f"The instrument '{name}' lowers take-up {who}. The estimates allow for that.")
     for what, count in clipping(fit).items():
-        if count > (0.1 if what == "compliance" else 0.02) * rows and fit.strength.alive:
+        if what == "compliance" and (rest or not fit.strength.alive):
+            continue
+        if count > (0.1 if what == "compliance" else 0.02) * rows:
             found.append(
                 f"The estimated {what} is extreme for {count:,} of {rows:,} people and was clipped. What is "
                 "said of them leans on people like them."

@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
+from ivrules.comparisons.settle import Comparisons
 from ivrules.estimation import scores
 from ivrules.estimation.crossfit import CrossFit
+from ivrules.estimation.evaluation import Evaluation
 from ivrules.estimation.intervals import Span, critical_value, upper_tail
+from ivrules.estimation.problems import Problem
 from ivrules.estimation.split import Split
 from ivrules.estimation.variance import OneSplit, combine, means
+from ivrules.learners.fixed_effects import group_means
+from ivrules.nuisance.odds import within_strata
 from ivrules.results.display import Result, Row
 from ivrules.results.estimates import Table, estimates
 from ivrules.results.people import compare, traits
@@ -19,8 +24,8 @@ from ivrules.tables.sample import Sample
 GROUPS = 4
 OVERLAP_BINS = 20
 UNTESTABLE = (
-    "The instrument is as good as random among people with the same covariates. Balance shows this only for "
-    "what was measured.",
+    "The instrument is as good as random among people with the same covariates and stratum. Balance shows "
+    "this only for what was measured.",
     "The instrument changes the outcome only by changing who is treated. The inequalities can expose only a "
     "gross violation.",
     "For treatment rules: no hidden factor changes both who follows the instrument and who benefits. Bounds "
@@ -42,6 +47,7 @@ class Diagnostics(Result):
     dead_instrument_p_value: float
     strength: Table  # overall, and by held-out predicted compliance
     overlap: Table  # people in each arm, by their chance of encouragement
+    strata: Table
     balance: Table
     inequalities: Table
     inequality_p_value: float
@@ -68,6 +74,7 @@ class Diagnostics(Result):
             self.take_up,
             self.strength,
             self.overlap,
+            *([self.strata] if self.strata.entries else []),
             self.balance,
             self.inequalities,
             self.clipping,
@@ -94,13 +101,31 @@ def clipping(fit: CrossFit) -> dict[str, int]:
     }
 
 
-def diagnose(sample: Sample, fit: CrossFit, warnings: Sequence[str]) -> Diagnostics:
+def strata(comparisons: Comparisons) -> Table:
+    records, named, rows = comparisons.sample.records, comparisons.sample.roles.strata, []
+    for grouping, group in zip(comparisons.groupings, records.groupings, strict=False):
+        shares = group_means(records.instrument, records.weight, group)[group]
+        rows.append(
+            {
+                "of": str(grouping),
+                "source": "named" if list(grouping.columns) == named else "found",
+                "strata": int(group.max()) + 1,
+                "share_encouraged_in_the_middle_80%": tuple(np.quantile(shares, [0.1, 0.9]).tolist()),
+            }
+        )
+    return Table("Strata, each with odds of its own", tuple(rows))
+
+
+def diagnose(comparisons: Comparisons, fit: CrossFit, warnings: Sequence[str]) -> Diagnostics:
+    sample = comparisons.sample
     records = sample.records
     chance = np.zeros(len(records.weight))
     for split in fit.splits:
         chance[split.rows] += split.nuisances.instrument_probability / len(fit.splits)
     clipped = [{"estimate": name, "people_clipped": count} for name, count in clipping(fit).items()]
-    least, most = np.clip(np.mean([_feasible(split) for split in fit.splits], axis=0), 0, 1).tolist()
+    least, most = np.clip(
+        Evaluation(fit, Problem("encouragement", "treated"), np.inf).feasible, 0, 1
+    ).tolist()
     return Diagnostics(
         "Checks on the instrument",
         take_up(sample),
@@ -108,19 +133,14 @@ def diagnose(sample: Sample, fit: CrossFit, warnings: Sequence[str]) -> Diagnost
         fit.strength.p_value,
         _strength(fit),
         _overlap(sample, chance),
-        _balance(sample, chance),
+        strata(comparisons),
+        _balance(comparisons, chance),
         *inequalities(sample, fit),
         Table("People whose estimates were kept away from an extreme", tuple(clipped)),
         (least, most),
         UNTESTABLE if sample.roles.instrument else (NO_INSTRUMENT, *UNTESTABLE[3:]),
         tuple(warnings),
     )
-
-
-def _feasible(split: Split) -> list[float]:
-    data = split.records, split.nuisances
-    without, moved = scores.uptake_score(*data, 0), scores.compliance_score(*data)
-    return [split.records.mean(without + moved * (sign * split.nuisances.compliance > 0)) for sign in (-1, 1)]
 
 
 def _strength(fit: CrossFit) -> Table:
@@ -171,16 +191,24 @@ def _overlap(sample: Sample, chance: np.ndarray) -> Table:
     return Table("People by their chance of encouragement", tuple(rows))
 
 
-def _balance(sample: Sample, chance: np.ndarray) -> Table:
-    weight = sample.records.weight
-    given, without = weight * sample.records.instrument, weight * (1 - sample.records.instrument)
+def _balance(comparisons: Comparisons, chance: np.ndarray) -> Table:
+    """With strata, also under their weights alone. A stratum itself counts by its share encouraged."""
+    sample = comparisons.sample
+    records, weight = sample.records, sample.records.weight
+    shares = {
+        f"strata of {grouping}": group_means(records.instrument, weight, group)[group]
+        for grouping, group in zip(comparisons.groupings, records.groupings, strict=False)
+    }
+    chances = {"before_weighting": np.full(len(weight), 0.5), "after_weighting": chance}
+    if shares:
+        chances["within_strata"] = within_strata(records, 0.0)
+    arms = {
+        name: (weight * records.instrument / g, weight * (1 - records.instrument) / (1 - g))
+        for name, g in chances.items()
+    }
     rows = [
-        {
-            "covariate": name,
-            "before_weighting": compare(values, given, without, weight)[2],
-            "after_weighting": compare(values, given / chance, without / (1 - chance), weight)[2],
-        }
-        for name, values in traits(sample, sample.covariates)
+        {"covariate": name, **{when: compare(values, *pair, weight)[2] for when, pair in arms.items()}}
+        for name, values in chain(shares.items(), traits(sample, sample.covariates))
     ]
     return Table("Differences between the arms, in standard deviations", tuple(rows))
 

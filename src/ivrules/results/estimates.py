@@ -42,9 +42,10 @@ class RatioEstimate(Estimate):
     """`confidence_set` holds however weak the instrument is; `interval` is the smallest one around it."""
 
     confidence_set: tuple[Span, ...]
+    bounded: bool  # by the data, and not only by the outcome's range
 
     def sections(self) -> list[str | Sequence[Row]]:
-        if np.isfinite(self.interval).all():
+        if self.bounded:
             return super().sections()
         pieces = " and ".join(map(cell, self.confidence_set))
         return [*super().sections(), f"The instrument is too weak to bound this. The data allow {pieces}."]
@@ -68,9 +69,9 @@ class Bounds(Result):
 def estimates(
     title: str, values: Joint, critical: float, level: float, limit: float = np.inf
 ) -> list[Estimate]:
-    """Wald intervals, kept within ±`limit`."""
-    results = []
-    for value, error in zip(values.estimates, values.std_errors.tolist(), strict=True):
+    """Wald intervals, kept within ±`limit` and within the values' own reach."""
+    results, limits = [], np.minimum(np.broadcast_to(values.reach, values.estimates.shape), limit)
+    for value, error, limit in zip(values.estimates, values.std_errors.tolist(), limits, strict=True):
         middle = np.clip(value, -limit, limit)
         low, high = np.clip([middle - critical * error, middle + critical * error], -limit, limit).tolist()
         results.append(Estimate(title, float(middle) + 0.0, error, (low, high), low, level))
@@ -85,7 +86,14 @@ def ratio(title: str, parts: Joint, critical: float, level: float) -> RatioEstim
         value = numerator / denominator
         direction = np.array([1, -value]) / denominator
         error = float(np.sqrt(max(direction @ parts.covariance @ direction, 0)))
-    return RatioEstimate(title, value, error, (pieces[0][0], pieces[-1][1]), pieces[0][0], level, pieces)
+    limit, bounded = float(np.ravel(parts.reach)[0]), bool(np.isfinite(pieces).all())
+    value = float(np.clip(value, -limit, limit))
+    possible = [
+        (max(low, -limit), min(high, limit)) for low, high in pieces if low <= limit and high >= -limit
+    ]
+    pieces = tuple(possible or [(value, value) if bounded else (-limit, limit)])
+    interval = pieces[0][0], pieces[-1][1]
+    return RatioEstimate(title, value, error, interval, interval[0], level, pieces, bounded)
 
 
 def bounds(title: str, ends: Joint, critical: float, level: float, limit: float) -> Bounds:

@@ -4,7 +4,7 @@ import io
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 import numpy as np
@@ -12,6 +12,11 @@ import polars as pl
 import scipy.special
 
 from ivrules.errors import IVRulesError
+from ivrules.tables.covariates import describe
+from ivrules.tables.read import read_table
+
+if TYPE_CHECKING:
+    from ivrules.study import Study
 
 People = Mapping[str, np.ndarray]
 Draw = Callable[[np.random.Generator, int], Any]
@@ -32,6 +37,27 @@ class Population:
     @property
     def compliance(self) -> np.ndarray:
         return self.uptake[1] - self.uptake[0]
+
+    def take(self, rows: np.ndarray) -> "Population":
+        return Population(
+            self.covariates[rows],
+            self.instrument_probability[rows],
+            (self.uptake[0][rows], self.uptake[1][rows]),
+            self.effect[rows],
+            self.encouragement_effect[rows],
+        )
+
+    def described_by(self, study: "Study") -> "Population":
+        """Without the kinds of people that the study left out."""
+        regions = [omission.region for omission in study.comparisons.omissions if omission.region]
+        if not regions:
+            return self
+        names = list(dict.fromkeys(name for region in regions for name in region.names))
+        text = [c.terms[0][0] for region in regions for c in region.conditions if c.levels]
+        people = read_table(self.covariates, names, text=text)
+        covariates = {covariate.name: covariate for covariate in describe(people, names)}
+        inside = np.any([region.holds(people, covariates) for region in regions], axis=0)
+        return self.take(np.flatnonzero(~inside))
 
 
 @dataclass(frozen=True)

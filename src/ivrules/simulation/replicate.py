@@ -60,7 +60,7 @@ def run_replicate(setup: Setup, n: int, number: int) -> dict[str, Any]:
             ]
         except IVRulesError as refusal:
             return str(refusal)
-        truth = Truth(population, rule.policy.problem, rule.policy.cost)
+        truth = Truth(population.described_by(rule.origin.study), rule.policy.problem, rule.policy.cost)
         chosen = truth.delivered(rule), truth.best(rule.budget)
         return [
             [gain.estimate, *gain.interval, *(truth.gain(each, versus) for each in chosen)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ivrules.errors import IVRulesError
-from ivrules.tables.covariates import MISSING, RARE_LEVEL, Covariate
+from ivrules.tables.covariates import RARE_LEVEL, Covariate
 from ivrules.tables.records import Records
 from ivrules.tables.roles import Roles
 
@@ -11,7 +11,11 @@ LEAST_PER_FOLD = 10
 LEAST_CLUSTERS = 10
 FEW_CLUSTERS = 40
 SURPRISE = 1e-7  # a group with only one arm is refused if chance alone would do that less often
-GROUP_CODES = 100  # a whole-number covariate that spans no more than this may be a code for groups
+FEW_GROUPS = 10  # a covariate with more values than this is taken as strata, which may have one arm
+
+
+def least_clusters(folds: int) -> int:
+    return max(LEAST_CLUSTERS, 2 * folds)
 
 
 def enough_rows(rows: int, folds: int) -> None:
@@ -31,7 +35,9 @@ def check_design(
 ) -> list[str]:
     """Refuse what can't be estimated, and return notes on what can."""
     name = roles.instrument or roles.treatment
-    notes = _check_arms(records, roles, name, folds)
+    notes = []
+    check_arms(records, roles, folds)
+    _check_known(records, name)
     _check_observed(records, roles)
     for covariate in covariates:
         column = values[covariate.name]
@@ -43,20 +49,23 @@ def check_design(
                 f"{pooled:,} people have levels of '{covariate.name}' that occur fewer than {RARE_LEVEL} "
                 "times. They are pooled as one level."
             )
-        notes += _check_groups(covariate, column, records, name)
+        if records.known_probability is None and not roles.strata:
+            _check_groups(covariate, column, records, name)
     return notes
 
 
-def _check_arms(records: Records, roles: Roles, name: str, folds: int) -> list[str]:
+def check_arms(records: Records, roles: Roles, folds: int) -> None:
+    name = roles.instrument or roles.treatment
     arms = [records.instrument == z for z in (0, 1)]
     if records.cluster is not None:
         counts = [len(np.unique(records.cluster[arm])) for arm in arms]
-        if records.units < max(LEAST_CLUSTERS, 2 * folds) or min(counts) < folds:
+        if records.units < least_clusters(folds) or min(counts) < folds:
             raise IVRulesError(
                 f"'{roles.cluster}' has {records.units} clusters: {counts[1]} with {name} = 1 and "
-                f"{counts[0]} with {name} = 0. At least {max(LEAST_CLUSTERS, 2 * folds)} are needed, and "
-                f"{folds} in each arm. Cluster at a finer level if the design allows, or gather more "
-                "clusters."
+                f"{counts[0]} with {name} = 0. At least {least_clusters(folds)} are needed, and "
+                f"{folds} in each arm. If people were assigned one by one within these groups, name the "
+                "groups as strata (--strata) in place of cluster. If whole groups were assigned, more are "
+                "needed: clustering at a finer level would understate the error."
             )
     counts = [int(arm.sum()) for arm in arms]
     if min(counts) < 2 * folds:
@@ -64,6 +73,9 @@ def _check_arms(records: Records, roles: Roles, name: str, folds: int) -> list[s
             f"{counts[1]:,} people have {name} = 1 and {counts[0]:,} have {name} = 0. Each arm needs at "
             f"least {2 * folds}. Give more data."
         )
+
+
+def _check_known(records: Records, name: str) -> None:
     if (known := records.known_probability) is not None:
         residual = records.weight * (records.instrument - known)
         totals = residual if records.cluster is None else np.bincount(records.cluster, residual)
@@ -73,9 +85,6 @@ def _check_arms(records: Records, roles: Roles, name: str, folds: int) -> list[s
                 f"{records.mean(records.instrument):.3f}: too far apart for chance. Correct it, or leave it "
                 "out."
             )
-    if records.cluster is not None and records.units < FEW_CLUSTERS:
-        return [f"There are only {records.units} clusters, so the standard errors are themselves uncertain."]
-    return []
 
 
 def _check_observed(records: Records, roles: Roles) -> None:
@@ -90,23 +99,16 @@ def _check_observed(records: Records, roles: Roles) -> None:
         )
 
 
-def _check_groups(covariate: Covariate, column: np.ndarray, records: Records, name: str) -> list[str]:
-    """Refuse a group that saw only one arm. If it is those who lack the covariate, return a note."""
-    if records.known_probability is not None:
-        return []
-    gaps = column == covariate.levels.index(MISSING) if MISSING in covariate.levels else np.isnan(column)
-    if covariate.levels or (
-        covariate.high - covariate.low <= GROUP_CODES and not (column[:200] % 1 > 0).any()
-    ):
-        coded, first = (column % 1 == 0) & ~gaps, np.floor(covariate.low)
-        group = (column[coded] - first).astype(int)
-        size, encouraged = np.bincount(group), np.bincount(group, records.instrument[coded])
-        for code in np.flatnonzero((size > 0) & ((encouraged == 0) | (encouraged == size))):
-            level = repr(covariate.levels[code]) if covariate.levels else f"{code + first:g}"
-            if fault := _one_armed(column == code + first, f"{covariate.name} = {level}", records, name):
-                raise IVRulesError(f"{fault} Remove those rows, and don't apply the rule to that group.")
-    fault = _one_armed(gaps, f"{covariate.name} missing", records, name)
-    return [f"{fault} What is said of them is borrowed from other people."] if fault else []
+def _check_groups(covariate: Covariate, column: np.ndarray, records: Records, name: str) -> None:
+    """Refuse one of a few groups that saw only one arm: the covariate may well come after the instrument."""
+    if not 0 < len(covariate.levels) <= FEW_GROUPS + 1:
+        return
+    for code, level in enumerate(covariate.levels):
+        if fault := _one_armed(column == code, f"{covariate.name} = {level!r}", records, name):
+            raise IVRulesError(
+                f"{fault} If '{covariate.name}' was set after '{name}', or from it, it must not be a "
+                "covariate. Otherwise name it in strata (--strata) too, to study only the other people."
+            )
 
 
 def _one_armed(members: np.ndarray, who: str, records: Records, name: str) -> str:
