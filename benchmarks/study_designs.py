@@ -23,6 +23,7 @@ class People:
     lottery: np.ndarray | None = None  # groups in which the number of offers is fixed
     together: np.ndarray | None = None  # groups that are assigned whole
     binary: bool = False
+    attrition: np.ndarray | None = None  # added to the log odds of an observed outcome, if offered
 
     def without(self, hidden):
         return (1 - self.compliance) * (0.1 + 0.6 * hidden)
@@ -43,6 +44,8 @@ class People:
         a = 1.0 * (rng.random(n) < self.without(hidden) + z * self.compliance)
         mean = self.baseline + a * self.effect + (hidden - 0.5) * (0.1 if self.binary else 1)
         y = 1.0 * (rng.random(n) < mean) if self.binary else mean + rng.standard_normal(n)
+        if self.attrition is not None:
+            y[rng.random(n) > expit(1 + z * self.attrition)] = np.nan
         return pl.DataFrame({**self.columns, "z": z, "a": a, "y": y})
 
     def population(self):
@@ -96,6 +99,7 @@ def grouped(count, odds=1.0, level=1.0, label=text, fixed=False, slope=0.0, vari
                 0.2 + varies * x["x1"] + more.get("by_site", 0) * shock[site],
                 (0.6 + more.get("complies", 0) * np.tanh(shock))[site],
                 lottery=site if fixed else None,
+                attrition=shock[site] if more.get("attrition") else None,
             )
 
         return draw
@@ -244,8 +248,8 @@ STUDIES = {
     "100 sites as codes, odds barely unequal": Study(3000, grouped(100, odds=0.15, label=CODES), SITE),
     "60 sites as codes, a binary outcome": Study(3000, binary_sites, SITE),
     "20 schools × 12 years as text, odds by cell": Study(4800, crossed(20, 12), CELLS),
-    "100 schools and 12 years as codes, odds by each": Study(
-        3000, crossed(100, 12, additive=True, label=CODES), CELLS
+    "200 schools and 30 years as codes, odds by each": Study(
+        4000, crossed(200, 30, additive=True, label=CODES), CELLS
     ),
     "10 schools × 5 years × 4 grades": Study(4000, crossed(10, 5, 4), (*CELLS, "grade")),
     "`strata`, and odds that follow a covariate": Study(
@@ -255,6 +259,9 @@ STUDIES = {
         3000,
         grouped(500, fixed=True, by_weight=1, varies=0.5),
         options=STRATA | {"weights": "w", "cluster": "region"},
+    ),
+    "`strata` of 8, with attrition by stratum and arm": Study(
+        3200, grouped(400, fixed=True, attrition=True), options=STRATA | {"missing_outcome": "weight"}
     ),
     "Matched pairs": Study(2000, grouped(1000, odds=0, level=2, fixed=True), options=STRATA, absorb="site"),
     "Matched pairs, effects vary": Study(
@@ -288,6 +295,9 @@ STUDIES = {
     "Automatic offer on a sum": Study(2000, automatic(lambda x: x["x2"] + x["x3"] > 1.2), numbered(3)),
     "A quarter have 3% compliance": Study(
         4000, unmoved(lambda x: 0.6 - 0.57 * top_quarter(x), top_quarter), numbered(3)
+    ),
+    "The same, in a small study": Study(
+        1000, unmoved(lambda x: 0.6 - 0.57 * top_quarter(x), top_quarter), numbered(3)
     ),
     "A quarter have 15% compliance": Study(
         4000, unmoved(lambda x: 0.6 - 0.45 * top_quarter(x), top_quarter), numbered(3)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ivrules.comparisons.boxes import WIDTH, Axis, Side, best_box
+from ivrules.comparisons.boxes import WIDTH, Axis, Side, best_box, further_borders
 from ivrules.comparisons.groups import constant_within, label_codes
 from ivrules.comparisons.pilot import Pilot
 from ivrules.estimation.variance import covariance_of_means
@@ -17,14 +17,16 @@ from ivrules.tables.regions import Condition, Region
 from ivrules.tables.sample import Sample
 
 # A region has no comparison if it holds under MOST_RARE draws of one arm, while as many of the people next
-# to it hold LEAST_NEARBY, and CONTRAST more for each of those. Odds that fade smoothly don't do that.
+# to it hold LEAST_NEARBY, and CONTRAST more for each of those and for each further border. Odds that fade
+# smoothly don't do that.
 MOST_RARE, LEAST_NEARBY, CONTRAST = 30, 25, 10
 IN_INDEX = 2.5  # standard errors, for a covariate to enter the weighted sum
 
 WEAK = (0.2, 0.5)  # of overall compliance: always too little; never too little
 NOISE_MULTIPLE = 8  # between those, too little is what is under this many standard errors of the overall
-LOWER_THAN_REST = 4.5  # standard errors; more for each further condition, as the search tries many
-LEAST_SHARE = 0.02
+# In standard errors, for a region with one border. The search has tried many.
+LOWER_THAN_REST, SURELY_WEAK, ALIVE = 4.5, 3.3, 2.5
+LEAST_SHARE, LARGE_SHARE = 0.02, 0.15  # of people; a large region must be shown to have compliers
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,8 @@ def no_comparison(sample: Sample, pilot: Pilot) -> BlindSpot | None:
             continue
         members = np.all([side.holds for side in sides], axis=0)
         count = rare[members].sum()
-        if count >= MOST_RARE or _rare_nearby(sides, members, rare) < LEAST_NEARBY + CONTRAST * count:
+        needed = LEAST_NEARBY + CONTRAST * (count + further_borders(sides))
+        if count >= MOST_RARE or _rare_nearby(sides, members, rare) < needed:
             continue
         if records.strata is None or not constant_within(members, records.groupings[0]).all():
             return _spot(sides, members, records.instrument[members].mean())
@@ -158,10 +161,14 @@ def few_compliers(sample: Sample, pilot: Pilot, cluster: np.ndarray | None) -> B
             break
         (inside, one), (outside, other) = compliance(members), compliance(~members)
         usual = noise / np.sqrt(records.mean(members * lever**2) / records.mean(lever**2))
-        needed = np.sqrt(LOWER_THAN_REST**2 + 2 * np.log(WIDTH * len(axes)) * (len(sides) - 1))
-        if np.sign(overall) * (outside - inside) < needed * max(error(one - other), usual):
+        search = 2 * np.log(WIDTH * len(axes)) * further_borders(sides)
+        gap = np.sign(overall) * (outside - inside) / max(error(one - other), usual)
+        if gap < np.sqrt(LOWER_THAN_REST**2 + search):
             break
-        if abs(inside) < least:
+        own = max(error(one), usual)
+        surely_weak = WEAK[1] * typical - abs(inside) > own * np.sqrt(SURELY_WEAK**2 + search)
+        maybe_dead = abs(inside) < min(own * ALIVE, typical / 3) and records.mean(members) > LARGE_SHARE
+        if abs(inside) < least and (surely_weak or maybe_dead):
             return _spot(sides, members, inside)
         low = low or _spot(sides, members, inside, hopeless=False)
     return low

@@ -34,6 +34,13 @@ class Side:
     holds: np.ndarray
 
 
+def further_borders(sides: Sequence[Side]) -> int:
+    """How many more choices than one cut the search made, each of which could fit noise."""
+    conditions = [side.condition for side in sides]
+    ends = (max(np.isfinite([each.low, each.high]).sum(), 1) for each in conditions)
+    return int(sum(ends) + sum(len(each.terms) > 1 for each in conditions)) - 1
+
+
 def best_box(axes: Sequence[Axis], evidence: np.ndarray) -> list[Side]:
     """`evidence` is a log likelihood ratio. Each condition must earn the log of the number on offer."""
     if not axes:

@@ -34,19 +34,20 @@ def imbalance(pilot: Pilot, group: np.ndarray, fitted: int = 0, among: np.ndarra
         cell, ones = crossed(draw, group), np.ones(len(draw))
         residual, variance, outcome = (group_means(v, ones, cell) for v in (residual, variance, outcome))
         group = group_means(group, ones, cell).round().astype(np.intp)
-    size, excess, spread, level, own = (
-        np.bincount(group, values) for values in (None, residual, variance, outcome, residual * outcome)
-    )
+    sums = [
+        np.bincount(group, each)
+        for each in (None, residual, variance, outcome, outcome**2, residual * outcome)
+    ]
+    size = sums[0]
     used = (size > 1) if among is None else (size > 1) & among
     fitted -= min(fitted, int((size == 1).sum()))
     if used.sum() - fitted < 1:
         return Imbalance(0.0, 0.0)
-    size, excess, spread, level, own = (values[used] for values in (size, excess, spread, level, own))
-    return Imbalance(
-        _odds_score(excess**2 / spread, size, np.minimum(spread / size, 0.25), fitted),
-        abs(((excess * level - own) / size).sum())
-        / np.sqrt((spread * (level / size) ** 2 * (1 - 1 / size)).sum() + 1e-300),
-    )
+    size, excess, spread, level, squares, own = (values[used] for values in sums)
+    together = ((excess * level - own) / size).sum()  # each one's excess, times the others' outcomes
+    error = np.sqrt((spread * ((size - 2) * level**2 + squares) / size**3).sum())
+    odds = _odds_score(excess**2 / spread, size, np.minimum(spread / size, 0.25), fitted)
+    return Imbalance(odds, float(abs(together) / (error + 1e-300)))
 
 
 def hidden_bias(residual: np.ndarray, group: np.ndarray) -> float:

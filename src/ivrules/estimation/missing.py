@@ -3,6 +3,7 @@
 import numpy as np
 
 from ivrules.estimation.regressions import Regressions, Request
+from ivrules.learners.fixed_effects import explained
 from ivrules.learners.inputs import Inputs
 from ivrules.nuisance.strata import observed_level
 from ivrules.tables.records import Records
@@ -16,10 +17,11 @@ def stand_in_outcome(
     """q + observed·(Y - q)/p, with q and p fitted in each cell of (Z, A); and how many p were clipped."""
     observed = 1.0 - np.isnan(records.outcome)
     outcome = np.nan_to_num(records.outcome)
-    mean, chance, clipped = np.full(len(outcome), np.nan), np.ones(len(outcome)), 0
+    mean, chance, clipped = np.zeros(len(outcome)), np.ones(len(outcome)), 0
     for z, a in ((0, 0), (0, 1), (1, 0), (1, 1)):
         cell = (records.instrument == z) & (records.treatment == a)
         if observed[cell].all():
+            mean[cell] = outcome[cell].sum() / max(cell.sum(), 1)
             continue
         weight = records.weight * cell
         requests = {
@@ -30,5 +32,10 @@ def stand_in_outcome(
         least = max(LEAST_CHANCE, observed[cell].mean() / np.sqrt(cell.sum()))
         clipped += int((seen < least).sum())
         chance[cell] = np.maximum(seen, least)
-    mean = np.nan_to_num(mean + observed_level(records, records.outcome - mean))
+    if records.strata is not None:  # the learners saw a mix of strata that depends on who was observed
+        arms = records.instrument, records.treatment, records.instrument * records.treatment
+        columns = np.vstack([inputs.features.linear, 2 * np.array(arms)], dtype=np.float32)
+        mean += explained(columns, outcome - mean, records.weight * observed + 1e-9, records.groupings[0])
+        mean += np.nanmean(records.outcome - mean)
+        mean += observed_level(records, records.outcome - mean)
     return mean + observed * (outcome - mean) / chance, clipped

@@ -20,15 +20,29 @@ def _others(stratum: np.ndarray, own: np.ndarray | None, values: np.ndarray) -> 
 
 
 def level(records: Records, fold: np.ndarray, residual: np.ndarray, chance: np.ndarray) -> np.ndarray | float:
+    """The sum of a person's strata's levels of a residual."""
+    if records.strata is None:
+        return 0.0
+    groupings = records.groupings
+    levels = np.zeros((len(groupings), len(fold)))
+    for i in [*range(len(levels)), 0] if len(levels) > 1 else [0]:  # the finest again, net of the others
+        levels[i] = 0
+        levels[i] = _level(records, groupings[i], fold, residual - levels.sum(axis=0), chance)
+    return levels.sum(axis=0)
+
+
+def _level(
+    records: Records, stratum: np.ndarray, fold: np.ndarray, residual: np.ndarray, chance: np.ndarray
+) -> np.ndarray:
     """The stratum's level of a residual, with a mean that doesn't depend on the person's own arm.
 
     That holds for an arm's mean without the person's own draw, if the arm has two draws. So a pair has none.
     Where a stratum spans folds, their whole fold is left out, or the folds' errors would oppose each other.
     Where both arms serve, the mix (1 - g)·m1 + g·m0 leaves the least noise in a score.
     """
-    if records.strata is None:
-        return 0.0
-    stratum, rows = records.groupings[0], np.arange(len(fold))
+    rows = draw = np.arange(len(fold))
+    if records.draw is not None:
+        draw = np.unique(stratum * len(rows) + records.draw, return_inverse=True)[1]
     cell, draws = stratum * (fold.max() + 1) + fold, arm_draws(records, stratum)
     parts = [records.draw_share * (records.instrument == z) for z in (0, 1)]
     alone = [
@@ -36,7 +50,7 @@ def level(records: Records, fold: np.ndarray, residual: np.ndarray, chance: np.n
         for count, part in zip(draws, parts, strict=True)
     ]
     spans = np.bincount(stratum, alone[0] | alone[1]) == 0
-    own = np.where(spans[stratum], len(rows) + cell, rows if records.draw is None else records.draw)
+    own = np.where(spans[stratum], len(rows) + cell, draw)
     total, mass = np.zeros((2, len(rows)))
     for count, part, share in zip(draws, parts, (chance, 1 - chance), strict=True):
         weight = (count[stratum] > 1) * share
@@ -47,13 +61,13 @@ def level(records: Records, fold: np.ndarray, residual: np.ndarray, chance: np.n
     return np.divide(total, mass, out=total, where=mass > 0)
 
 
-def observed_level(records: Records, residual: np.ndarray) -> np.ndarray | float:
-    """The mean of the stratum's other residuals that aren't NaN."""
-    if records.strata is None:
-        return 0.0
-    stratum, seen = records.groupings[0], 1.0 - np.isnan(residual)
-    count = _others(stratum, records.draw, seen)
-    return (count > 0.5) * _others(stratum, records.draw, np.nan_to_num(residual)) / np.maximum(count, 1)
+def observed_level(records: Records, residual: np.ndarray) -> np.ndarray:
+    """The mean of the other residuals that aren't NaN: in the stratum's same arm, or else in the stratum."""
+    stratum, seen, mean = records.groupings[0], 1.0 - np.isnan(residual), np.zeros(len(residual))
+    for group in (stratum, 2 * stratum + (records.instrument == 1)):
+        count, total = (_others(group, records.draw, each) for each in (seen, np.nan_to_num(residual)))
+        np.divide(total, count, out=mean, where=count > 0.5)
+    return mean
 
 
 def slope(records: Records, lever: np.ndarray, residual: np.ndarray) -> np.ndarray | float:
