@@ -25,7 +25,6 @@ def apply(study, tmp_path, monkeypatch):
     """Run the command on a file with this text, in many small batches, and read its output as text."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("ivrules.tables.delimited.BLOCK_SIZE", 2000)
-    monkeypatch.setattr("ivrules.applying.NUMBERED_BATCH", 150)
 
     def run(text, *flags, rule=None):
         (rule or study.treatment_rule(0.25)).save("rule.ivr")

@@ -1,10 +1,12 @@
-"""Decisions for a file of any length. It is read twice, and only a few numbers a person are kept."""
+"""Decisions for a file of any length. It is read once, and only a few numbers a person are kept in memory."""
 
+import io
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import IO, Unpack
 
 import numpy as np
 import polars as pl
@@ -12,14 +14,13 @@ import polars as pl
 from ivrules.assignment import draw, fill_slots
 from ivrules.errors import IVRulesError
 from ivrules.options import check_count
-from ivrules.policy import Policy
+from ivrules.results.newcomers import Newcomers, Options
 from ivrules.rule import Rule
 from ivrules.tables.output import atomic_path, spreadsheet_safe
-from ivrules.tables.read import read_batches
+from ivrules.tables.read import ID, ROW, read_batches
 
 FilePath = str | os.PathLike[str]
 Progress = Callable[[str, float | None], None]
-NUMBERED_BATCH = 250_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,23 @@ class Tally:
     chosen: int
     unfamiliar: int
     unfamiliar_by_covariate: dict[str, int]
+    warnings: list[str]
+
+
+class Spool:
+    """Frames set aside in a file that has no name, and so can't be left behind."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def add(self, frame: pl.DataFrame) -> None:
+        frame.write_ipc(buffer := io.BytesIO())
+        self._sizes.append(self._file.write(buffer.getbuffer()))
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        self._file.seek(0)
+        return (pl.read_ipc(self._file.read(size)) for size in self._sizes)
 
 
 def apply_rule(
@@ -39,24 +57,44 @@ def apply_rule(
     slots: int | None = None,
     seed: int = 0,
     progress: Progress = lambda *_: None,
+    **options: Unpack[Options],
 ) -> Tally:
     """Write id, priority, probability, decision and unfamiliar as CSV, deciding as `rule.assign` does."""
     check_count("seed", seed, 0)
     if slots is not None:
         check_count("slots", slots, 0)
     refuse_overwriting(out, source, "the file of people")
-    with atomic_path(out) as temporary, temporary.open("wb") as file:
-        columns, counts = _score(rule.policy, source, id_column, slots, progress)
-        decision = draw(columns["probability"], seed)
-        columns |= {"decision": decision, "unfamiliar": columns.pop("unfamiliar")}
-        start, people = 0, len(decision)
-        for ids in _ids(source, id_column, people):
-            rows = slice(start, start + len(ids))
-            numbers = {name: column[rows] for name, column in columns.items()}
-            pl.DataFrame({"id": ids, **numbers}).write_csv(file, include_header=not start)
-            start = rows.stop
-            progress("Writing", start / people)
-    return Tally(people, int(decision.sum()), int(columns["unfamiliar"].sum()), dict((+counts).most_common()))
+    newcomers = Newcomers(rule.policy, **options)
+    with atomic_path(out) as temporary, temporary.open("wb") as file, TemporaryFile() as scratch:
+        scored = Spool(scratch)
+        for people in read_batches(source, **newcomers.reading, id_column=id_column):
+            scored.add(_score(newcomers, people))
+            progress(f"Scored {newcomers.people:,} people", None)
+        newcomers.check(listing=True)
+        if id_column is not None:
+            _refuse_repeats(scored, id_column, newcomers.people)
+        probability = _gathered(scored, "probability" if slots is None else "benefit", newcomers.people)
+        if slots is not None:
+            probability = fill_slots(probability, probability > 0, slots)
+        decision = draw(probability, seed)
+
+        # Where people's costs differ, so do the orders of priority and of benefit.
+        explained = ["benefit"] if slots is not None and rule.policy.costs_vary else []
+        start = unfamiliar = 0
+        for batch in scored:
+            rows = slice(start, start + batch.height)
+            batch.with_columns(
+                id=spreadsheet_safe(batch["id"]),
+                probability=probability[rows],
+                decision=decision[rows],
+                benefit=batch["benefit"] * rule.policy.unit,
+            ).select("id", "priority", "probability", "decision", "unfamiliar", *explained).write_csv(
+                file, include_header=not start
+            )
+            start, unfamiliar = rows.stop, unfamiliar + int(batch["unfamiliar"].sum())
+            progress("Writing", start / newcomers.people)
+    counts = dict((+newcomers.unfamiliar).most_common())
+    return Tally(newcomers.people, int(decision.sum()), unfamiliar, counts, newcomers.lone_codes())
 
 
 def refuse_overwriting(out: FilePath, source: FilePath, what: str) -> None:
@@ -65,46 +103,44 @@ def refuse_overwriting(out: FilePath, source: FilePath, what: str) -> None:
             raise IVRulesError(f"The decisions would overwrite {what}, {source}. Give another name.")
 
 
-def _score(
-    policy: Policy, source: FilePath, id_column: str | None, slots: int | None, progress: Progress
-) -> tuple[dict[str, np.ndarray], Counter[str]]:
-    reading = policy.reading()
-    if id_column is not None and id_column not in reading["columns"]:  # so that a wrong name is refused early
-        reading |= {"columns": [*reading["columns"], id_column], "verbatim": [id_column]}
-    priorities, chances, strangers, read = [], [], [], 0
-    counts: Counter[str] = Counter()
-    for people in read_batches(source, **reading):
-        benefit, cost = policy.appraise(people)
-        flags = policy.unfamiliar(people)
-        priorities.append(policy.priority(benefit, cost) + 0.0)
-        chances.append(policy.cut.decide(benefit, cost) if slots is None else benefit > 0)
-        strangers.append(np.any([np.zeros(people.height, bool), *flags.values()], axis=0).astype(np.int8))
-        counts.update({name: int(flagged.sum()) for name, flagged in flags.items()})
-        read += people.height
-        progress(f"Scored {read:,} people", None)
-    priority, chance = _joined(priorities), _joined(chances)
-    probability = chance if slots is None else fill_slots(priority, chance, slots)
-    return {"priority": priority, "probability": probability, "unfamiliar": _joined(strangers)}, counts
+def _score(newcomers: Newcomers, people: pl.DataFrame) -> pl.DataFrame:
+    policy, (benefit, cost) = newcomers.policy, newcomers.appraise(people)
+    return pl.DataFrame(
+        {
+            "id": people[ID if ID in people.columns else ROW],
+            "benefit": benefit,
+            "priority": policy.priority(benefit, cost) + 0.0,
+            "probability": policy.cut.decide(benefit, cost),
+            "unfamiliar": newcomers.flags(people).astype(np.int8),
+        }
+    )
 
 
-def _joined(pieces: list[np.ndarray]) -> np.ndarray:
-    whole = np.concatenate(pieces)
-    pieces.clear()
+def _gathered(scored: Spool, name: str, people: int) -> np.ndarray:
+    whole, start = np.empty(people), 0
+    for batch in scored:
+        whole[start : start + batch.height] = batch[name].to_numpy()
+        start += batch.height
     return whole
 
 
-def _ids(source: FilePath, id_column: str | None, people: int) -> Iterator[pl.Series]:
-    if id_column is None:
-        for start in range(0, people, NUMBERED_BATCH):
-            yield pl.int_range(start + 1, min(start + NUMBERED_BATCH, people) + 1, eager=True)
+def _refuse_repeats(scored: Spool, id_column: str, people: int) -> None:
+    """Compare hashes, which take little room, and then the ids themselves where two hashes agree."""
+    hashes, count = np.empty(people, np.uint64), 0
+    for batch in scored:
+        ids = batch["id"].drop_nulls()
+        hashes[count : count + len(ids)] = ids.hash().to_numpy()
+        count += len(ids)
+    hashes = hashes[:count]
+    hashes.sort()
+    shared = pl.Series(hashes[1:][hashes[1:] == hashes[:-1]])
+    if shared.is_empty():
         return
-    read = 0
-    for batch in read_batches(source, [id_column], verbatim=[id_column]):
-        read += batch.height
-        if read <= people:
-            yield spreadsheet_safe(batch.to_series())
-    if read != people:
+    suspect = pl.col("id").hash().is_in(shared.head(1000).implode())
+    ids = pl.concat(batch.filter(suspect)["id"].drop_nulls() for batch in scored)
+    for repeated in ids.filter(ids.is_duplicated()).head(1):
         raise IVRulesError(
-            f"{source} had {people:,} rows when it was scored and {read:,} when its ids were read. Give a "
-            "file that nothing else is writing to."
+            f"The id {repeated!r} is in {(ids == repeated).sum():,} rows of '{id_column}', and "
+            f"{len(shared):,} rows in all repeat an id, so one person could get two places or two decisions. "
+            "Keep one row for each person, or name a column that tells people apart."
         )

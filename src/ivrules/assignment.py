@@ -1,4 +1,4 @@
-"""From probabilities and priorities to a list of who is chosen."""
+"""From probabilities and benefits to a list of who is chosen."""
 
 import numpy as np
 
@@ -18,15 +18,15 @@ def draw(probability: np.ndarray, seed: int) -> np.ndarray:
     return decisions
 
 
-def fill_slots(priority: np.ndarray, helped: np.ndarray, slots: int) -> np.ndarray:
-    """Each person's probability of a slot: by priority among the `helped`, with one lottery for a tie."""
+def fill_slots(benefit: np.ndarray, helped: np.ndarray, slots: int) -> np.ndarray:
+    """Each person's probability of a slot: by benefit among the `helped`, with one lottery for a tie."""
     if check_count("slots", slots, 0) >= helped.sum():
         return helped.astype(float)
     if not slots:
-        return np.zeros(len(priority))
-    ranked = priority[helped]
+        return np.zeros(len(benefit))
+    ranked = benefit[helped]
     ranked.partition(-slots)
-    probability = (helped & (priority > ranked[-slots])).astype(float)
-    tied = helped & (priority == ranked[-slots])
+    probability = (helped & (benefit > ranked[-slots])).astype(float)
+    tied = helped & (benefit == ranked[-slots])
     probability[tied] = (slots - probability.sum()) / tied.sum()
     return probability

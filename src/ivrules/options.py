@@ -23,3 +23,16 @@ def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
 
 def is_tmle(estimator: str) -> bool:
     return check_choice("estimator", estimator, ("tmle", "one_step")) == "tmle"
+
+
+def check_notation(encoding: Any, decimal: Any) -> None:
+    if decimal is not None:
+        check_choice("decimal", decimal, (".", ","))
+    if encoding is not None:
+        try:
+            "a".encode(encoding)
+        except (LookupError, TypeError, ValueError) as error:
+            raise IVRulesError(
+                f"encoding is {encoding!r}. Give the name of a text encoding, such as 'utf-8', 'cp1251' or "
+                "'shift_jis'."
+            ) from error

@@ -48,9 +48,13 @@ class Policy:
 
     def reading(self) -> dict[str, Any]:
         """The arguments with which `read_table` and `read_batches` give what `appraise` takes."""
-        text = [covariate.name for covariate in self.used.values() if covariate.levels]
-        numeric = [covariate.name for covariate in self.used.values() if not covariate.levels]
-        return {"columns": text + numeric, "text": text, "numeric": numeric, "labelled": text}
+        known = {covariate.name: covariate for covariate in self.used.values()}
+        return {"columns": list(known), "known": known}
+
+    @property
+    def costs_vary(self) -> bool:
+        """Whether one person can take more of the budget than another."""
+        return self.cost is not None or self.problem.counts != "encouraged"
 
     def appraise(self, people: pl.DataFrame) -> Spend:
         """Each person's benefit, in rescaled units, and cost."""
@@ -78,10 +82,10 @@ def prices(column: pl.Series) -> np.ndarray:
         raise IVRulesError(
             f"The cost column '{column.name}' holds text, such as {column[0]!r}. Give numbers."
         )
-    if bad := (column < 0).fill_null(True).sum():
-        seen = column.filter((column < 0).fill_null(True))[0]
+    values = column.to_numpy()
+    if len(bad := values[~(values >= 0)]):
         raise IVRulesError(
-            f"The cost column '{column.name}' is missing or negative for {bad:,} people (the first is "
-            f"{'missing' if seen is None else seen}). Give everyone a cost of 0 or more."
+            f"The cost column '{column.name}' is missing or negative for {len(bad):,} people (the first is "
+            f"{'missing' if np.isnan(bad[0]) else bad[0]}). Give everyone a cost of 0 or more."
         )
-    return column.to_numpy()
+    return values

@@ -2,9 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from ivrules.results import estimates, reasons
 from ivrules.results.curve import Curve, curve
 from ivrules.results.display import Result, Row, number
 from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
-from ivrules.results.newcomers import warnings_about
+from ivrules.results.newcomers import Newcomers, Options
 from ivrules.results.people import profile
 from ivrules.results.tipping import TippingPoints, tipping_point
 from ivrules.tables.read import read_table
@@ -66,19 +66,27 @@ class Rule(Result):
 
     # New people
 
-    def predict(self, people: Any) -> np.ndarray:
-        """Each person's probability of being chosen, whoever else is in the batch."""
-        return self.policy.cut.decide(*self._appraise(people))
+    def predict(self, people: Any, **options: Unpack[Options]) -> np.ndarray:
+        """Each person's probability of being chosen, whoever else is in the batch.
 
-    def priority(self, people: Any) -> np.ndarray:
+        The options, here and in `priority`, `assign` and `unfamiliar`:
+        missing_values: codes beyond those that the study named. [] says that all other values are real.
+        encoding, decimal: a file's encoding and decimal mark, where the file leaves them in doubt.
+        allow_unfamiliar: covariates in which most of these people really are unlike the study's.
+        """
+        return self.policy.cut.decide(*self._appraise(people, options))
+
+    def priority(self, people: Any, **options: Unpack[Options]) -> np.ndarray:
         """Net benefit, benefit - threshold·cost, in the outcome's units. Above zero is chosen."""
-        return self.policy.priority(*self._appraise(people))
+        return self.policy.priority(*self._appraise(people, options))
 
-    def assign(self, people: Any, slots: int | None = None, *, seed: int = 0) -> np.ndarray:
-        """0 or 1 for each person. `slots` are filled by priority, but only with people expected to gain."""
-        benefit, cost = self._appraise(people)
+    def assign(
+        self, people: Any, slots: int | None = None, *, seed: int = 0, **options: Unpack[Options]
+    ) -> np.ndarray:
+        """0 or 1 for each person. `slots` are filled by benefit, but only with people expected to gain."""
+        benefit, cost = self._appraise(people, options, listing=True)
         if slots is not None:
-            return draw(fill_slots(self.policy.priority(benefit, cost), benefit > 0, slots), seed).astype(int)
+            return draw(fill_slots(benefit, benefit > 0, slots), seed).astype(int)
         chance, share = self.policy.cut.decide(benefit, cost), self.share_chosen
         if len(chance) and abs(chance.mean() - share) > 0.02 + 3 * np.sqrt(share * (1 - share) / len(chance)):
             limit = "no budget" if self.budget is None else f"a budget of {self.budget:g}"
@@ -90,15 +98,16 @@ class Rule(Result):
             )
         return draw(chance, seed).astype(int)
 
-    def unfamiliar(self, people: Any) -> np.ndarray:
+    def unfamiliar(self, people: Any, **options: Unpack[Options]) -> np.ndarray:
         """True for people with a value outside the study's range, a new level, or a first missing value."""
-        table = read_table(people, **self.policy.reading())
-        return np.any([np.zeros(table.height, bool), *self.policy.unfamiliar(table).values()], axis=0)
+        newcomers = Newcomers(self.policy, **options)
+        return newcomers.flags(read_table(people, **newcomers.reading))
 
-    def _appraise(self, people: Any) -> Spend:
-        table = read_table(people, **self.policy.reading())
-        spend = self.policy.appraise(table)
-        for message in warnings_about(table, self.policy):
+    def _appraise(self, people: Any, options: Options, listing: bool = False) -> Spend:
+        newcomers = Newcomers(self.policy, **options)
+        spend = newcomers.appraise(read_table(people, **newcomers.reading))
+        newcomers.check(listing=listing)
+        for message in newcomers.warnings():
             warnings.warn(message, IVRulesWarning, stacklevel=3)
         return spend
 
@@ -119,7 +128,7 @@ class Rule(Result):
         self,
         versus: Versus = "random",
         *,
-        budgets: Sequence[float] | None = None,
+        budgets: float | Iterable[float] | None = None,
         level: float = 0.95,
         estimator: str = "tmle",
     ) -> Curve:
@@ -135,7 +144,10 @@ class Rule(Result):
                 np.round(grid[1:], 2 - int(np.floor(np.log10(most - least)))) if most > least else grid[:1]
             )
             budgets = sorted({*own, *rounded.clip(None, np.inf if self.policy.cost else 1).tolist()})
-        if not len(budgets):
+        budgets = list(budgets) if np.iterable(budgets) and not isinstance(budgets, str) else [budgets]
+        if None in budgets:
+            raise IVRulesError("budgets holds None. Give numbers, such as [0.1, 0.25].")
+        if not budgets:
             raise IVRulesError("budgets is empty. Give at least one, or leave it out.")
         limits = [study.checked_budget(evaluation, budget) for budget in budgets]
         gains = evaluation.curve(limits, against, is_tmle(estimator)).scaled(self.policy.unit)

@@ -54,9 +54,9 @@ def test_value_labels(tmp_path, extension):
     labels = {name: {1: "10", 2: "20"} for name in frame}
     WRITERS[extension](frame, path, variable_value_labels=labels)
     table = read_table(path, list(frame), labelled=["whole", "part"])
-    assert table.rows() == [("10", 1, 1), ("20", 2, 2), (None, 3, 1)]
+    assert table.rows() == [("10", "10", 1), ("20", "20", 2), (None, "3", 1)]
     batches = read_batches(path, ["whole", "part"], text=list(frame), labelled=list(frame))
-    assert pl.concat(batches).rows() == [("10", "1"), ("20", "2"), (None, "3")]
+    assert pl.concat(batches).rows() == [("10", "10"), ("20", "20"), (None, "3")]
 
 
 def test_user_defined_missing_values(tmp_path):

@@ -3,6 +3,7 @@
 import argparse
 
 import ivrules
+from ivrules.cli import arguments
 from ivrules.cli.terminal import progress_bar, tell
 
 
@@ -12,8 +13,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="the people, with the covariates that the rule uses")
     add("--out", required=True, metavar="CSV", help="where to write the decisions")
     add("--id", metavar="COLUMN", help="copied to the decisions as typed (default: row numbers from 1)")
-    add("--slots", type=int, metavar="N", help="choose at most this many, by priority")
+    add("--slots", type=int, metavar="N", help="choose at most this many, by benefit")
     add("--seed", type=int, default=0, metavar="N", help="for the lottery among ties (default: 0)")
+    add(
+        "--allow-unfamiliar",
+        type=arguments.names,
+        metavar="A,B",
+        help="covariates in which most people really are unlike the study's, such as new sites",
+    )
+    arguments.add_reading(parser.add_argument_group("reading the file"))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -23,7 +31,17 @@ def run(args: argparse.Namespace) -> None:
     refuse_overwriting(args.out, args.rule, "the rule")
     with progress_bar("Reading") as progress:
         tally = apply_rule(
-            rule, args.file, args.out, id_column=args.id, slots=args.slots, seed=args.seed, progress=progress
+            rule,
+            args.file,
+            args.out,
+            id_column=args.id,
+            slots=args.slots,
+            seed=args.seed,
+            progress=progress,
+            missing_values=arguments.missing_values(args.missing_values),
+            encoding=args.encoding,
+            decimal=args.decimal,
+            allow_unfamiliar=args.allow_unfamiliar,
         )
     budget = "no budget" if rule.budget is None else f"a budget of {rule.budget:g} ({rule.budget_label})"
     tell(
@@ -38,4 +56,6 @@ def run(args: argparse.Namespace) -> None:
             f"Warning: {tally.unfamiliar:,} of the people are unlike the study's, with a value out of "
             f"range, a new level or a gap. By covariate: {counts}."
         )
+    for warning in tally.warnings:
+        tell(f"Warning: {warning}")
     tell(f"Wrote {args.out}.")

@@ -35,6 +35,44 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in cells if name.strip()]
 
 
+def add_reading(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add(
+        "--missing-values",
+        action="append",
+        metavar="CODES",
+        help='such as -99,999 for all columns, or age=-99 for one, which may be repeated; "" or age= says '
+        "that all values are real",
+    )
+    add("--encoding", metavar="NAME", help="such as cp1251 (default: UTF-8, UTF-16 or Windows-1252)")
+    add(
+        "--decimal",
+        choices=(".", ","),
+        metavar="MARK",
+        help="the decimal mark, . or , where 1,234 is in doubt",
+    )
+
+
+def missing_values(flags: list[str] | None) -> list[float | str] | dict[str, list[float | str]] | None:
+    if flags is None:
+        return None
+    by_column: dict[str, list[float | str]] = {}
+    for column, _, codes in (flag.rpartition("=") for flag in flags):
+        by_column.setdefault(column.strip(), []).extend(map(_code, names(codes)))
+    if "" in by_column and len(by_column) > 1:
+        raise IVRulesError(
+            "--missing-values is given both for all columns and for one. Give it for each column that needs "
+            "it, as in --missing-values age=-99 --missing-values income=-99,-98."
+        )
+    return by_column.get("", by_column)
+
+
+def _code(text: str) -> float | str:
+    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", text):
+        return float(text) if "." in text else int(text)
+    return text
+
+
 def number_or_name(text: str) -> float | str:
     try:
         return float(text)

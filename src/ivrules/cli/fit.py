@@ -21,10 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "                   --covariates A,B,C (--treat BUDGET | --encourage BUDGET) [options]"
     )
     parser.add_argument(
-        "file", metavar="FILE", help="CSV, Excel, Parquet, Stata, SPSS or SAS; a row a person"
+        "file", metavar="FILE", help="CSV, Excel, Parquet, Stata, SPSS, SAS or R; a row a person"
     )
     for title, add in (
         ("columns", _add_columns),
+        ("reading the file", arguments.add_reading),
         ("the rule", _add_rule),
         ("the study's design", _add_design),
         ("estimation", _add_estimation),
@@ -81,7 +82,11 @@ def _add_design(group: argparse._ArgumentGroup) -> None:
     )
     add("--treated", metavar="LABEL", help="the treatment's label that means treated")
     add("--encouraged", metavar="LABEL", help="the instrument's label that means encouraged")
-    add("--missing-outcome", choices=("weight", "drop"), help="model who is observed, or study only them")
+    add(
+        "--missing-outcome",
+        choices=("weight", "drop"),
+        help="model who is observed (if missing at random; not for censored times), or study only them",
+    )
     add("--outcome-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="known limits, for bounds")
 
 
@@ -116,6 +121,7 @@ def run(args: argparse.Namespace) -> None:
         check_writable(args.out)
     options = {name: given[name] for name in signature(ivrules.fit).parameters if name in given}
     options |= {"instrument": args.instrument, "learners": _learners(args.learners)}
+    options["missing_values"] = arguments.missing_values(args.missing_values)
     if args.outcome_range:
         options["outcome_range"] = tuple(args.outcome_range)
 

@@ -1,29 +1,98 @@
-"""Warnings about the new people to whom a rule is applied."""
+"""Scoring new people, and what to refuse or warn of when they are unlike the study's."""
 
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
 import polars as pl
 
+from ivrules.errors import IVRulesError
+from ivrules.estimation.problems import Spend
 from ivrules.policy import Policy
+from ivrules.tables.covariates import refuse_infinite
+from ivrules.tables.missing_codes import declared_codes
+from ivrules.tables.names import nearest_name
+from ivrules.tables.read import ROW
+from ivrules.tables.strangeness import Strangeness
 
 
-def warnings_about(people: pl.DataFrame, policy: Policy) -> list[str]:
-    """How many people have values that the study never saw. A few beyond its range are to be expected."""
-    found, unfamiliar = [], policy.unfamiliar(people)
-    for covariate in policy.used.values():
-        name, count = covariate.name, int(unfamiliar[covariate.name].sum())
-        gaps = people[name].null_count() if covariate.fill is not None else 0
-        if covariate.levels and count:
+class Options(TypedDict, total=False):
+    """How to read new people."""
+
+    missing_values: Any  # codes beyond those that the study named: a list, or a dict by column
+    encoding: str | None
+    decimal: str | None
+    allow_unfamiliar: str | Iterable[str] | None  # covariates in which most people really are new
+
+
+class Newcomers:
+    """Scores one table of people, a batch at a time. Whether it is sound is known only at the end."""
+
+    def __init__(self, policy: Policy, **options: Unpack[Options]) -> None:
+        for name in options.keys() - Options.__annotations__:
+            raise TypeError(f"There is no option {name!r}. Give {', '.join(Options.__annotations__)}.")
+        self.policy = policy
+        names = [covariate.name for covariate in policy.covariates]
+        declared = declared_codes(options.get("missing_values"), names)
+        self.reading: dict[str, Any] = policy.reading() | {"missing_values": declared, "numbered": True}
+        self.reading |= {"encoding": options.get("encoding"), "decimal": options.get("decimal")}
+        self._allowed = _allowed(options.get("allow_unfamiliar"), names)
+        self._columns = [
+            Strangeness(each, each.real or declared.get(each.name) == ()) for each in policy.used.values()
+        ]
+        self.people = self.blank_rows = 0
+        self.unfamiliar: Counter[str] = Counter()  # by covariate
+
+    def flags(self, people: pl.DataFrame) -> np.ndarray:
+        """Who is unfamiliar in any covariate."""
+        flags = self.policy.unfamiliar(people)
+        self.unfamiliar.update({name: int(flagged.sum()) for name, flagged in flags.items()})
+        return np.any([np.zeros(people.height, bool), *flags.values()], axis=0)
+
+    def appraise(self, people: pl.DataFrame) -> Spend:
+        """The benefits and costs of a batch that was read with the arguments in `reading`."""
+        rows = people[ROW].to_numpy()
+        self.people += people.height
+        self.blank_rows = int(rows[-1]) - self.people if len(rows) else 0
+        columns = {ROW: people[ROW]}
+        for each in self._columns:
+            column = people[each.covariate.name]
+            if not each.covariate.levels:
+                refuse_infinite(column, rows)
+            columns[column.name] = each.add(column, rows)
+        return self.policy.appraise(pl.DataFrame(columns))
+
+    def check(self, *, listing: bool) -> None:
+        """Refuse a table that seems to be coded unlike the study's. For a list, odd numbers count too."""
+        for each in self._columns:
+            each.refuse_codes()
+            if each.covariate.name not in self._allowed:
+                each.refuse_recoded()
+                if listing or each.covariate.levels:
+                    each.refuse_mostly_unfamiliar()
+
+    def warnings(self) -> list[str]:
+        found = [message for each in self._columns for message in each.warnings()]
+        if self.blank_rows:
             found.append(
-                f"{count:,} people have a level of '{name}' that was rare or absent in the study, and are "
-                "scored as its pooled level."
+                f"{self.blank_rows:,} wholly blank rows are skipped, so the results are for the "
+                f"{self.people:,} other rows, in order."
             )
-        if gaps:
-            found.append(
-                f"{gaps:,} people lack '{name}', which no one in the study did, and are scored at its "
-                f"median, {covariate.fill:g}."
+        return found
+
+    def lone_codes(self) -> list[str]:
+        return [message for each in self._columns for message in each.lone_codes]
+
+
+def _allowed(given: Any, names: list[str]) -> list[str]:
+    if given is not None and not isinstance(given, Iterable):
+        raise IVRulesError(f"allow_unfamiliar is {given!r}. Give a list of covariates.")
+    allowed = [] if given is None else [given] if isinstance(given, str) else list(given)
+    for name in allowed:
+        if name not in names:
+            raise IVRulesError(
+                f"allow_unfamiliar names {name!r}, which is not one of the rule's covariates."
+                f"{nearest_name(str(name), names) or ' Leave it out.'}"
             )
-        if not covariate.levels and count - gaps > 0.01 * people.height:
-            found.append(
-                f"{count - gaps:,} people have '{name}' outside the study's range, and are scored as at its "
-                "edge."
-            )
-    return found
+    return allowed

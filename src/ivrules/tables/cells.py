@@ -1,7 +1,7 @@
 """Turning a raw column, from any file or frame, into numbers, text or dates."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NoReturn
 
 import numpy as np
@@ -9,8 +9,13 @@ import polars as pl
 
 from ivrules.errors import IVRulesError
 from ivrules.tables import notation
+from ivrules.tables.spelling import ODD_SPACES
 
-Role = Literal["inferred", "text", "numeric", "verbatim"]
+Role = Literal["inferred", "measure", "numeric", "text", "category", "level", "verbatim"]
+Labels = Mapping[str, str]  # value labels, by the spelling of their codes
+
+MANY_NUMBERS = 10  # so many different numbers are a quantity, even if each has a word beside it
+FEW_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -18,8 +23,13 @@ class Batch:
     """Consecutive rows of the wanted columns, as their source holds them."""
 
     columns: list[pl.Series]
-    height: int
+    rows: np.ndarray  # each one's number, from 1 under the header; a blank row is left out, but counted
     decimal: str | None = None  # the decimal mark that the source as a whole suggests
+    labels: Mapping[int, Labels] = field(default_factory=dict)  # by position in `columns`
+
+
+def numbered(count: int, after: int = 0) -> np.ndarray:
+    return np.arange(after + 1, after + count + 1)
 
 
 def from_objects(values: Sequence[object]) -> pl.Series:
@@ -45,76 +55,94 @@ class ColumnReader:
     name: str
     role: Role
     decimal: str | None = None
-    rows_read: int = 0
+    settled: bool = False  # whether the user, or an earlier batch, has fixed the decimal mark
+    zero_padded: bool = False  # whether leading zeros have made labels of its numbers
 
-    def read(self, raw: pl.Series) -> pl.Series:
-        typed = self._typed(from_objects(raw.to_list()) if raw.dtype == pl.Object else raw)
-        self.rows_read += len(raw)
-        return typed.alias(self.name)
-
-    def _typed(self, raw: pl.Series) -> pl.Series:
+    def read(self, raw: pl.Series, rows: np.ndarray) -> pl.Series:
         kind = raw.dtype
-        if kind.is_nested() or kind in (pl.Binary, pl.Duration):
+        if self.role in ("text", "category", "level", "verbatim") and kind in (pl.Binary, pl.Duration):
+            raw = raw.bin.encode("hex") if kind == pl.Binary else raw.dt.to_string("polars")
+        elif kind.is_nested() or kind in (pl.Binary, pl.Duration):
             raise IVRulesError(
                 f"Column {self.name!r} holds values of type {kind}. Convert it to numbers, text or dates."
             )
         if isinstance(kind, pl.Datetime) and kind.time_zone:
             raw = raw.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         if self.role == "verbatim":
-            return _without(_tidy(raw), [""])
-        if self.role == "text" or (self.role == "inferred" and kind in (pl.Categorical, pl.Enum)):
-            return self._labels(_without(_tidy(raw), notation.MISSING))
+            return _without(_spelled(raw), [""])
+        categorical = kind in (pl.Categorical, pl.Enum) and self.role != "numeric"
+        if categorical or self.role in ("text", "category", "level"):
+            return self._labels(_without(tidy(raw), notation.MISSING), categorical or self.role == "category")
         if kind.is_numeric() or kind in (pl.Boolean, pl.Null):
             return _own_copy(raw) if kind == pl.Float64 else _nan_to_null(raw.cast(pl.Float64))
-        if kind in (pl.Date, pl.Datetime) and self.role == "inferred":
+        if kind in (pl.Date, pl.Datetime) and self.role != "numeric":
             return _own_copy(raw)
-        return self._from_text(raw.cast(pl.String))
+        return self._from_text(raw.cast(pl.String), rows)
 
-    def _from_text(self, raw: pl.Series) -> pl.Series:
+    def _from_text(self, raw: pl.Series, rows: np.ndarray) -> pl.Series:
+        if self.role == "inferred" and raw.str.contains(notation.LEADING_ZERO).any():
+            cells = _without(tidy(raw), [*notation.MISSING, *notation.MISSING_AMONG_NUMBERS])
+            if _mostly_numbers(cells):
+                self.zero_padded = True
+                return self._labels(cells, apart=True)
         if self.decimal in (None, "."):
             numbers = raw.cast(pl.Float64, strict=False)
             unread = raw.filter(numbers.is_null()).drop_nulls()
             if unread.is_empty() or unread.unique().str.to_lowercase().is_in(notation.MISSING).all():
+                self.settled = self.settled or raw.filter(numbers.is_not_null()).str.contains(r"\.").any()
                 return _nan_to_null(numbers)
 
-        cells = _without(_tidy(raw), notation.MISSING)
+        cells = _without(tidy(raw), notation.MISSING)
         values = _without(cells, notation.MISSING_AMONG_NUMBERS)
-        if self.role == "inferred" and values.count() == 0 < cells.count():
+        if self.role != "numeric" and values.count() == 0 < cells.count():
             return cells
         marks = notation.decimal_marks(values)
-        if len(marks) == 1:
+        if len(marks) == 1 and not (self.settled and marks != {self.decimal or "."}):
             self.decimal = marks.pop()
         numbers = notation.parse_numbers(values, self.decimal)
         stray = numbers.is_null() & values.is_not_null()
         if not stray.any():
+            self.settled = self.settled or values.str.contains("[.,]").any()
             return numbers
-        if self.role == "inferred":
+        if self.role != "numeric":
             if (dates := notation.parse_dates(values)) is not None:
                 return dates
-            if not _mostly_numbers(values):
-                return self._labels(cells)
-        self._refuse(values, stray)
-
-    def _labels(self, cells: pl.Series) -> pl.Series:
-        mark = "," if self.decimal == "," else "."
-        return cells.str.replace(rf"^(-?[0-9]+)[{mark}]0+$", "${1}")
-
-    def _refuse(self, values: pl.Series, stray: pl.Series) -> NoReturn:
+            if not _mostly_numbers(values) and not _is_quantity(values, stray):
+                return self._labels(cells, apart=False)
         row = stray.arg_true()[0]
-        value = values[row]
-        seen = f"Column {self.name!r} has {value[:60]!r} in data row {self.rows_read + row + 1}"
-        if values.slice(row, 1).str.contains(notation.AMBIGUOUS).item():
+        self._refuse(values[row], rows[row])
+
+    def _labels(self, cells: pl.Series, apart: bool) -> pl.Series:
+        """Spell 3.0 as 3, unless labels are to be kept `apart` and that would merge two."""
+        if self.role == "level":
+            return cells
+        mark = "," if self.decimal == "," else "."
+        short = cells.str.replace(rf"^(-?[0-9]+)[{mark}]0+$", "${1}")
+        return cells if apart and short.n_unique() < cells.n_unique() else short
+
+    def _refuse(self, value: str, row: int) -> NoReturn:
+        seen = f"Column {self.name!r} has {value[:60]!r} in data row {row}"
+        cell = pl.Series([value])
+        if cell.str.contains(notation.AMBIGUOUS).item():
             whole, decimal = value.replace(",", "").replace(".", ""), value.replace(",", ".")
             raise IVRulesError(
-                f"{seen}, which could mean {whole} or {decimal}. Save the numbers without thousands "
-                "separators, with decimal points in a comma-separated file or as number cells in a workbook."
+                f"{seen}, which could mean {whole} or {decimal}. Give the file's decimal mark, with "
+                'decimal="." or decimal="," (--decimal).'
             )
-        fix = "Write it as a plain number, or leave the cell empty if the value is missing."
-        if self.role == "numeric":
+        if marks := notation.decimal_marks(cell):
+            raise IVRulesError(
+                f"{seen}, but {marks.pop()!r} is not the decimal mark of its other cells, or the one given. "
+                "Use one mark throughout, and name it with decimal= (--decimal)."
+            )
+        fix = (
+            "Write it as a plain number or, if it means that the value is missing, name it in "
+            "missing_values (--missing-values)."
+        )
+        if self.role != "inferred":
             raise IVRulesError(f"{seen}, but must hold numbers. {fix}")
         raise IVRulesError(
-            f"{seen}, but otherwise looks numeric. {fix} If the values are categories, "
-            "start each with a letter, or give the column a categorical type in a data frame."
+            f"{seen}, but otherwise looks numeric. {fix} If the values are labels, name the column in "
+            "categories (--categories)."
         )
 
 
@@ -126,7 +154,24 @@ def _mostly_numbers(values: pl.Series) -> bool:
     return 2 * max(counts) > values.count()
 
 
-def _tidy(raw: pl.Series) -> pl.Series:
+def _is_quantity(values: pl.Series, stray: pl.Series) -> bool:
+    """Whether there are many numbers and few words: "83 years", or ages among a majority of "not asked"."""
+    others = values.filter(stray).unique()
+    worded = others.str.contains(notation.NUMBER_WITH_WORD) & ~others.str.contains("^[0-9]+(st|nd|rd|th)")
+    words = pl.concat([others.filter(worded).str.replace(r"^[-+0-9.,\s]*", ""), others.filter(~worded)])
+    numbers = values.filter(~stray).drop_nulls().n_unique() + worded.sum()
+    return numbers >= MANY_NUMBERS and words.n_unique() <= max(FEW_WORDS, numbers / MANY_NUMBERS)
+
+
+def tidy(raw: pl.Series) -> pl.Series:
+    """Spell any column as labels, in which every kind of space is the plain one."""
+    cells = _spelled(raw.alias(""))
+    if cells.str.contains(f"[{''.join(ODD_SPACES)}]").any():
+        return cells.str.replace_many(ODD_SPACES).str.strip_chars()
+    return cells
+
+
+def _spelled(raw: pl.Series) -> pl.Series:
     """Spell any column as stripped NFC text, with whole numbers free of ".0"."""
     if raw.dtype.is_float():
         numbers = raw.cast(pl.Float64)

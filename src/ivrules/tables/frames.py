@@ -1,31 +1,36 @@
 """Raw columns from data frames."""
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ivrules.errors import IVRulesError
-from ivrules.tables.cells import Batch, from_objects
+from ivrules.tables.cells import Batch, from_objects, numbered
+from ivrules.tables.files import Request
+from ivrules.tables.grids import TOP_ROWS, refuse_extra_headers
 from ivrules.tables.names import locate
 
 WHERE = "the data"
 
 
-def read_frame(frame: Any, columns: Sequence[str]) -> Batch:
+def read_frame(frame: Any, request: Request, where: str = WHERE) -> Batch:
     pandas = sys.modules.get("pandas")
-    if pandas and isinstance(frame, pandas.DataFrame):
-        positions = locate(columns, frame.columns, WHERE)
-        return Batch([_from_pandas(frame.iloc[:, position]) for position in positions], len(frame))
+    if not isinstance(frame, pl.DataFrame) and not (pandas and isinstance(frame, pandas.DataFrame)):
+        frame = _collect(frame, request)
+    positions = locate(request.columns, frame.columns, where)
+    request.admit(len(frame))
     if isinstance(frame, pl.DataFrame):
-        positions = locate(columns, frame.columns, WHERE)
-        return Batch([frame.to_series(position) for position in positions], frame.height)
-    return read_frame(_collect(frame, columns), columns)
+        columns = [frame.to_series(position) for position in positions]
+    else:
+        columns = [_from_pandas(frame.iloc[:, position]) for position in positions]
+    tops = (column.head(TOP_ROWS).to_list() for column in columns if column.dtype == pl.String)
+    refuse_extra_headers([[cell or "" for cell in row] for row in zip(*tops, strict=True)], where)
+    return Batch(columns, numbered(len(frame)))
 
 
-def _collect(source: Any, columns: Sequence[str]) -> pl.DataFrame:
+def _collect(source: Any, request: Request) -> pl.DataFrame:
     import narwhals
 
     frame = narwhals.from_native(source, pass_through=True)
@@ -36,7 +41,12 @@ def _collect(source: Any, columns: Sequence[str]) -> pl.DataFrame:
         )
     try:
         names = frame.collect_schema().names()
-        wanted = frame.select([names[position] for position in locate(columns, names, WHERE)] or names[:1])
+        positions = locate(request.columns, names, WHERE) or [0]
+        if request.limited:
+            request.admit(frame.lazy().select(narwhals.len()).collect().item())
+        if isinstance(source, pl.LazyFrame):  # by position, as polars takes a name such as * for a pattern
+            return source.select(pl.nth(positions)).collect()
+        wanted = frame.select([names[position] for position in positions])
         return (wanted.collect() if isinstance(wanted, narwhals.LazyFrame) else wanted).to_polars()
     except (narwhals.exceptions.NarwhalsError, pl.exceptions.PolarsError, OSError) as error:
         raise IVRulesError(f"The data frame could not be computed: {error}") from error

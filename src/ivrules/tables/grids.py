@@ -6,14 +6,18 @@ from statistics import mode
 
 from ivrules.errors import IVRulesError
 from ivrules.tables.names import tidy_name
+from ivrules.tables.notation import MISSING, MISSING_AMONG_NUMBERS
 
 HEADER_SEARCH_ROWS = 200
+MOST_HEADER_ROWS = 4
+TOP_ROWS = 20  # enough to show which columns hold numbers
+_NUMBER = re.compile(r"[-+−]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 
 Grid = Sequence[Sequence[object]]
 
 
 def find_header(grids: Sequence[Grid], columns: Sequence[str]) -> tuple[int, int]:
-    """Return which grid (a sheet, or one way to split the lines) holds the header, and in which row.
+    """Return which grid (of a workbook's sheets) holds the header, and in which row.
 
     The header is the first row with the most of `columns`. If no row has any, it is the first well-filled
     row that has words and the usual number of cells.
@@ -34,6 +38,28 @@ def find_header(grids: Sequence[Grid], columns: Sequence[str]) -> tuple[int, int
             rank = (matches, well_filled and (matches > 0 or likely), -row_index, len(row))
             candidates.append((rank, grid_index, row_index))
     return max(candidates, key=lambda candidate: candidate[0], default=((), 0, 0))[1:]
+
+
+def refuse_extra_headers(body: Grid, where: str) -> None:
+    """Refuse rows of questions or units under the header: words in every column that goes on in numbers."""
+    gaps = {*MISSING, *MISSING_AMONG_NUMBERS}
+    rows = [[tidy_name(cell) for cell in row] for row in body[:TOP_ROWS]]
+    rows = [["" if cell.lower() in gaps else cell for cell in row] for row in rows]
+    for count in range(min(MOST_HEADER_ROWS, len(rows) - 1), 0, -1):
+        below = ([cell for cell in column if cell] for column in zip(*rows[count:], strict=False))
+        numeric = {j for j, cells in enumerate(below) if cells and all(map(_NUMBER.fullmatch, cells))}
+        above = [{cell for j, cell in enumerate(row) if cell and j in numeric} for row in rows[:count]]
+        worded = all(len(cells) > 1 and all(map(_is_word, cells)) for cells in above)
+        if worded or any(cell.startswith('{"ImportId"') for cell in rows[count - 1]):  # from Qualtrics
+            first = ", ".join(filter(None, rows[0]))
+            raise IVRulesError(
+                f"Under the column names of {where} {'is a row' if count == 1 else f'are {count} rows'} of "
+                f"headings, not of people, starting {first[:60]!r}. Delete the extra header rows."
+            )
+
+
+def _is_word(cell: str) -> bool:
+    return not re.match(r"[-+−<>$€£(]?\s?[.,]?[0-9]", cell)
 
 
 def refuse_totals(last_rows: Grid, where: str) -> None:

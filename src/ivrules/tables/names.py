@@ -1,16 +1,17 @@
 """Finding the columns that the user named among those of a table."""
 
 import difflib
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 from ivrules.errors import IVRulesError
+from ivrules.tables.spelling import tidy_text
 
 NAMES_SHOWN = 12
 
 
 def tidy_name(name: object) -> str:
-    return unicodedata.normalize("NFC", str(name)).strip()
+    """A header's cell as text. A workbook gives 2019 as a float."""
+    return tidy_text(str(int(name) if isinstance(name, float) and name.is_integer() else name))
 
 
 def nearest_name(name: str, names: Iterable[str]) -> str:

@@ -2,17 +2,24 @@
 
 import polars as pl
 
+from ivrules.tables.spelling import BOOLEANS
+
 MISSING = [
     *("", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n"),
     *("#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
 ]
 # Among words, these may be real categories.
-MISSING_AMONG_NUMBERS = ["none", "nil", "missing", "-", "--", "–", "—", "?", ".."]
+MISSING_AMONG_NUMBERS = [
+    *("none", "nil", "missing", "-", "--", "–", "—", "?", ".."),
+    *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz_"),  # Stata's and SAS's kinds of missing
+]
 
 # 1,234 and 1.234: the mark may be decimal, or may group thousands.
 AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 UNDECIDED = "?"  # in place of a decimal mark, where even the point of 1.234 is in doubt
 NUMBER_WITH_UNIT = r"^[-+(]?\p{Sc}\s?-?[0-9][0-9.,\s]*\)?$|^[-+]?[0-9][0-9.,\s]*[%\p{Sc}]$"
+NUMBER_WITH_WORD = r"^[-+]?[0-9][0-9.,]*(\s+\p{L}.*|\p{L}{2}.*|[kKmy])$"  # 83 years, 70kg; not 7B
+LEADING_ZERO = r"^\s*0[0-9]+(\.[0-9]+)?\s*$"
 
 _GROUP_MARKS = {".": r"[,'’\s]", ",": r"[.'’\s]"}
 _ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -40,7 +47,7 @@ def parse_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
         readable &= ~cell.str.contains(AMBIGUOUS)
     elif decimal is None:
         readable &= ~(cell.str.contains(AMBIGUOUS) & cell.str.contains(","))
-    truth = cell.str.to_lowercase().replace_strict({"true": 1.0, "false": 0.0}, default=None)
+    truth = cell.str.to_lowercase().replace_strict(BOOLEANS, default=None, return_dtype=pl.Float64)
     number = pl.when(readable).then(pl.col("plain").cast(pl.Float64, strict=False)).otherwise(truth)
     return pl.DataFrame({"cell": cells, "plain": plain}).select(number.alias(cells.name)).to_series()
 

@@ -6,7 +6,9 @@ from numbers import Real
 from typing import Any
 
 from ivrules.errors import IVRulesError
-from ivrules.tables.read import nearest_name
+from ivrules.options import check_notation
+from ivrules.tables.missing_codes import Declared, declared_codes, plain_codes
+from ivrules.tables.names import nearest_name
 
 MOST_COVARIATES = 500
 
@@ -34,6 +36,10 @@ class Roles:
 
     def __post_init__(self) -> None:
         self._check_names()
+        self._check_groups()
+        check_notation(self.encoding, self.decimal)
+        if self.missing_values is not None:  # as plain lists, which a study's settings can be written with
+            object.__setattr__(self, "missing_values", plain_codes(self.missing_values))
         known = self.instrument_probability
         if not (
             known is None or isinstance(known, str) or (isinstance(known, Real) and 0 < float(known) < 1)
@@ -86,6 +92,34 @@ class Roles:
                     f"decide_on names '{name}', which is not a covariate."
                     f"{nearest_name(str(name), self.covariates)} Add it to covariates, or leave it out."
                 )
+
+    def _check_groups(self) -> None:
+        for name in self.strata or ():
+            if name in (self.outcome, self.treatment, self.instrument):
+                raise IVRulesError(
+                    f"strata names '{name}', which is the outcome, the treatment or the instrument. "
+                    "Strata are groups that were fixed before the instrument was set."
+                )
+        for name in self.categories or ():
+            if name not in self.columns:
+                raise IVRulesError(
+                    f"categories names {name!r}, which is not one of the columns in use."
+                    f"{nearest_name(str(name), self.columns)} Add it to covariates, or leave it out."
+                )
+            if name in (self.outcome, self.weights, self.instrument_probability):
+                raise IVRulesError(f"categories names '{name}', which must be a quantity. Leave it out.")
+
+    @property
+    def groups(self) -> list[str]:
+        """The cluster and the strata."""
+        return [name for name in (self.cluster, *(self.strata or ())) if name is not None]
+
+    @property
+    def missing_codes(self) -> Declared:
+        """A plain list spares the groups, as 99 may well be a cluster's number."""
+        spared = [name for name in self.groups if name not in self.covariates]
+        measured = [name for name in self.columns if name not in spared]
+        return declared_codes(self.missing_values, measured, self.groups)
 
     @property
     def columns(self) -> list[str]:

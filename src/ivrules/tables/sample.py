@@ -8,16 +8,17 @@ import polars as pl
 
 from ivrules.errors import IVRulesError
 from ivrules.tables import checks
-from ivrules.tables.arms import arm, outcome_numbers, refuse_missing
+from ivrules.tables.arms import arm, refuse_missing
+from ivrules.tables.cells import tidy
 from ivrules.tables.copies import refuse_copy
 from ivrules.tables.covariates import Covariate, describe, refuse_infinite
+from ivrules.tables.meaning import Meaning
+from ivrules.tables.oddities import check_columns
 from ivrules.tables.order import canonical_order
-from ivrules.tables.read import read_table
+from ivrules.tables.outcomes import outcome_numbers, rescaled
+from ivrules.tables.read import ROW, TableReader
 from ivrules.tables.records import Records, Scale
 from ivrules.tables.roles import Roles
-
-MOST_ROWS = 50_000_000
-MOST_CELLS = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -34,123 +35,132 @@ class Sample:
 
 
 def read_sample(data: Any, roles: Roles, folds: int) -> Sample:
-    known = roles.instrument_probability
-    table = read_table(
-        data,
-        list(dict.fromkeys(roles.columns)),
-        text=[
-            *(roles.categories or ()),
-            *(
-                name
-                for name in (roles.cluster, *(roles.strata or ()))
-                if name and name not in roles.covariates
-            ),
-        ],
-        numeric=[name for name in (roles.weights, known) if isinstance(name, str)],
-        labelled=roles.covariates,
-    )
-    if table.height > MOST_ROWS or table.height * table.width > MOST_CELLS:
-        raise IVRulesError(
-            f"The data have {table.height:,} rows of {table.width:,} columns; the limits are {MOST_ROWS:,} "
-            f"rows and {MOST_CELLS:,} cells. Fit on a random sample."
-        )
-    table, notes = _rows_that_count(table, roles)
+    reader = _reader(roles)
+    table, notes = _with_weight(reader.whole(data), roles)
+    meanings = reader.meanings
+    notes += check_columns(table, meanings, roles)
+    table, about_outcome = _with_outcome(table, roles)
+    notes += about_outcome
     checks.enough_rows(table.height, folds)
-    treatment = arm(table[roles.treatment], "treatment", "treated", roles.treated)
-    instrument = treatment
+    records, scale, sentences = _records(table, meanings, roles)
+    if roles.instrument is not None and len(np.unique(records.instrument == records.treatment)) == 1:
+        notes.append(
+            f"The instrument '{roles.instrument}' is identical to the treatment '{roles.treatment}'"
+            f"{'' if records.instrument[0] == records.treatment[0] else ', reversed'}. Unless everyone "
+            "complied with a random assignment, this is no longer an instrumental analysis: it assumes that "
+            "nothing unmeasured confounds the treatment."
+        )
+
+    rows = table[ROW].to_numpy()
+    covariates = tuple(
+        meanings[covariate.name].recorded_in(covariate)
+        for covariate in describe(table, roles.covariates, rows)
+    )
+    values = {covariate.name: covariate.encode(table[covariate.name]) for covariate in covariates}
+    for covariate in covariates:
+        refuse_copy(covariate, values[covariate.name], records, roles)
+    strata = tuple(tidy(table[name]).alias(name) for name in roles.strata or ())
+    for column in strata:
+        refuse_missing(column, "strata", rows)
+    notes += checks.check_design(records, roles, covariates, values, folds)
+    people = pl.DataFrame(
+        {name: table[name] for name in roles.covariates} or {"": pl.repeat(None, table.height, eager=True)}
+    )
+    order = canonical_order(records, values)
+    return Sample(roles, records, scale, people, covariates, order, tuple(notes), strata, sentences)
+
+
+def _reader(roles: Roles) -> TableReader:
+    measures = [name for name in (roles.outcome, roles.treatment, roles.instrument) if name is not None]
+    return TableReader(
+        list(dict.fromkeys(roles.columns)),
+        text=[name for name in roles.groups if name not in (*roles.covariates, *measures)],
+        categories=roles.categories or (),
+        numeric=[name for name in (roles.weights, roles.instrument_probability) if isinstance(name, str)],
+        measures=measures,
+        labelled=roles.covariates,
+        missing_values=roles.missing_codes,
+        encoding=roles.encoding,
+        decimal=roles.decimal,
+        numbered=True,
+        limited=True,
+    )
+
+
+def _with_weight(table: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, list[str]]:
+    if roles.weights is None:
+        return table, []
+    weight, rows = table[roles.weights], table[ROW].to_numpy()
+    refuse_missing(weight, "weights", rows)
+    refuse_infinite(weight, rows)
+    if (weight < 0).any():
+        raise IVRulesError(
+            f"The weights column '{weight.name}' holds {weight.min()!r}. Give weights of 0 or more."
+        )
+    if zero := (weight == 0).sum():
+        note = f"{zero:,} rows have weight 0 in '{weight.name}' and play no part."
+        return table.filter(weight.to_numpy() > 0), [note]
+    return table, []
+
+
+def _with_outcome(table: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, list[str]]:
+    if not (missing := table[roles.outcome].null_count()):
+        return table, []
+    count = f"The outcome '{roles.outcome}' is missing for {missing:,} of {table.height:,} people"
+    if roles.missing_outcome is None:
+        raise IVRulesError(
+            f'{count}. Give missing_outcome="weight" (--missing-outcome weight) to model who is observed. '
+            "That assumes that outcomes are missing at random, given the covariates, instrument and "
+            'treatment, so it is not for times that were censored. "drop" studies only the others, and is '
+            "biased if the instrument or the treatment affects who is observed."
+        )
+    if roles.missing_outcome == "drop":
+        note = (
+            f"{count}, who are left out as asked. The results describe the others, and are biased if the "
+            "instrument or the treatment affects who is observed."
+        )
+        return table.filter(table[roles.outcome].is_not_null().to_numpy()), [note]
+    return table, [
+        f"{count}. They are taken to be missing at random: like observed people with the same covariates, "
+        "instrument and treatment. That does not hold for times that were censored."
+    ]
+
+
+def _records(
+    table: pl.DataFrame, meanings: dict[str, Meaning], roles: Roles
+) -> tuple[Records, Scale, tuple[str, ...]]:
+    """The arrays, the outcome's scale, and the sentences on what each label was taken to mean."""
+    rows = table[ROW].to_numpy()
+    name = roles.treatment
+    treatment, said = arm(table[name], meanings[name], rows, "treatment", "treated", roles.treated)
+    instrument, sentences = treatment, [said]
     if roles.instrument is not None:
-        instrument = arm(table[roles.instrument], "instrument", "encouraged", roles.encouraged)
-    outcome, scale = _outcome(table[roles.outcome], roles)
+        name = roles.instrument
+        instrument, said = arm(
+            table[name], meanings[name], rows, "instrument", "encouraged", roles.encouraged
+        )
+        sentences.append(said)
+    numbers, said = outcome_numbers(table[roles.outcome], meanings[roles.outcome], roles.higher_is_better)
+    outcome, scale = rescaled(numbers, roles, rows)
     weight = np.ones(table.height) if roles.weights is None else table[roles.weights].to_numpy()
     cluster = None
     if roles.cluster is not None:
-        refuse_missing(table[roles.cluster], "cluster")
-        cluster = table[roles.cluster].rank("dense").to_numpy().astype(np.int64) - 1
-    records = Records(instrument, treatment, outcome, weight / weight.mean(), cluster, _known(table, known))
-
-    covariates = describe(table, roles.covariates)
-    values = {covariate.name: covariate.encode(table[covariate.name]) for covariate in covariates}
-    for covariate in covariates:
-        if not covariate.levels:
-            refuse_copy(covariate.name, values[covariate.name], records, roles)
-    strata = tuple(table[name] for name in roles.strata or ())
-    for column in strata:
-        refuse_missing(column, "strata")
-    notes += checks.check_design(records, roles, covariates, values, folds)
-    people = (
-        table.select(roles.covariates)
-        if covariates
-        else table.select(pl.repeat(None, table.height).alias(""))
-    )
-    return Sample(
-        roles, records, scale, people, covariates, canonical_order(records, values), tuple(notes), strata
-    )
+        refuse_missing(table[roles.cluster], "cluster", rows)
+        cluster = table[roles.cluster].alias("").rank("dense").to_numpy().astype(np.int64) - 1
+    known = _known(table, roles.instrument_probability, rows)
+    records = Records(instrument, treatment, outcome, weight / weight.mean(), cluster, known)
+    return records, scale, (*sentences, said)
 
 
-def _rows_that_count(table: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, list[str]]:
-    notes = []
-    if roles.weights is not None:
-        weight = table[roles.weights]
-        refuse_missing(weight, "weights")
-        refuse_infinite(weight)
-        if (weight < 0).any():
-            raise IVRulesError(
-                f"The weights column '{weight.name}' holds {weight.min()!r}. Give weights of 0 or more."
-            )
-        if zero := (weight == 0).sum():
-            notes.append(f"{zero:,} rows have weight 0 in '{weight.name}' and play no part.")
-            table = table.filter(weight > 0)
-    if missing := table[roles.outcome].null_count():
-        count = f"The outcome '{roles.outcome}' is missing for {missing:,} of {table.height:,} people"
-        if roles.missing_outcome is None:
-            raise IVRulesError(
-                f'{count}. Give missing_outcome="weight" (--missing-outcome weight) to model who is '
-                'observed, or "drop" to study only the others.'
-            )
-        if roles.missing_outcome == "drop":
-            notes.append(f"{count}, who are left out as asked. The results describe the others.")
-            table = table.drop_nulls(roles.outcome)
-        else:
-            notes.append(
-                f"{count}. They are taken to be like observed people with the same covariates, instrument "
-                "and treatment."
-            )
-    return table, notes
-
-
-def _outcome(column: pl.Series, roles: Roles) -> tuple[np.ndarray, Scale]:
-    column = outcome_numbers(column)
-    refuse_infinite(column)
-    direction = 1.0 if roles.higher_is_better else -1.0
-    values = direction * column.to_numpy()
-    seen = values[~np.isnan(values)]
-    if not len(seen) or seen.min() == seen.max():
-        held = f"is {direction * seen[0]:g} for everyone" if len(seen) else "is missing for everyone"
-        raise IVRulesError(f"The outcome '{column.name}' {held}. Name an outcome that varies.")
-    low, high = float(seen.min()), float(seen.max())
-    binary = bool(((seen == low) | (seen == high)).all())
-    origin, unit = (low, high - low) if binary else (float(seen.mean()), float(seen.std()))
-    limits = (0.0, 1.0) if binary else None
-    if roles.outcome_range is not None:
-        bottom, top = sorted(direction * end for end in roles.outcome_range)
-        if low < bottom or high > top:
-            raise IVRulesError(
-                f"The outcome '{column.name}' runs from {column.min()!r} to {column.max()!r}, beyond "
-                f"outcome_range={tuple(roles.outcome_range)}. Widen the range."
-            )
-        limits = ((bottom - origin) / unit, (top - origin) / unit)
-    return (values - origin) / unit, Scale(direction * origin, unit, direction, binary, limits)
-
-
-def _known(table: pl.DataFrame, known: float | str | None) -> np.ndarray | None:
+def _known(table: pl.DataFrame, known: float | str | None, rows: np.ndarray) -> np.ndarray | None:
     if not isinstance(known, str):
         return None if known is None else np.full(table.height, float(known))
-    refuse_missing(table[known], "instrument_probability")
+    refuse_missing(table[known], "instrument_probability", rows)
     values = table[known].to_numpy()
     if len(outside := values[(values <= 0) | (values >= 1)]):
         raise IVRulesError(
             f"The instrument_probability column '{known}' holds {outside[0]:g}; {len(outside):,} of its "
-            "values are not strictly between 0 and 1. Correct them, or remove people who had no chance of "
-            "one arm."
+            "values are not strictly between 0 and 1. Correct them. People who by design had no chance of "
+            "one arm tell nothing of the effect: leave them out, and don't apply the rule to their like."
         )
     return values

@@ -1,58 +1,75 @@
 """Raw columns from Stata, SPSS and SAS files."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 import pyreadstat
 
-from ivrules.tables.cells import Batch
+from ivrules.errors import IVRulesError
+from ivrules.tables.calendars import as_dates
+from ivrules.tables.cells import Batch, numbered
+from ivrules.tables.files import File, Request
 from ivrules.tables.names import locate
+from ivrules.tables.spelling import spelling, tidy_text
 
 BATCH_ROWS = 100_000
-READERS: dict[str, Callable[..., Any]] = {
-    ".dta": pyreadstat.read_dta,
-    ".sav": pyreadstat.read_sav,
-    ".zsav": pyreadstat.read_sav,
-    ".sas7bdat": pyreadstat.read_sas7bdat,
-    ".xpt": pyreadstat.read_xport,
+READERS: dict[str, tuple[str, Callable[..., Any]]] = {
+    ".dta": ("Stata", pyreadstat.read_dta),
+    ".sav": ("SPSS", pyreadstat.read_sav),
+    ".zsav": ("SPSS", pyreadstat.read_sav),
+    ".sas7bdat": ("SAS", pyreadstat.read_sas7bdat),
+    ".xpt": ("SAS", pyreadstat.read_xport),
 }
+CARD = 80  # a transport file is a series of records of this many bytes, the last one padded with spaces
 
 
-def read_statistical(path: Path, columns: Sequence[str], labelled: Collection[str]) -> Iterator[Batch]:
-    _, metadata = _read(path, metadataonly=True)
-    names = [metadata.column_names[index] for index in locate(columns, metadata.column_names, str(path))]
+def read_statistical(file: File, request: Request) -> Iterator[Batch]:
+    (program, reader), source = READERS[file.suffix], file.seekable()
+
+    def read(**options: Any) -> tuple[pl.DataFrame, Any]:
+        return reader(source(), output_format="polars", encoding=request.encoding, **options)
+
+    _, metadata = read(metadataonly=True)
+    names = [metadata.column_names[j] for j in locate(request.columns, metadata.column_names, str(file))]
+    expected = _transport_rows(file, metadata) if file.suffix == ".xpt" else metadata.number_rows or 0
+    request.admit(expected)
     labels = {
-        name: metadata.variable_value_labels[name]
-        for column, name in zip(columns, names, strict=True)
-        if column in labelled and name in metadata.variable_value_labels
+        position: {spelling(code): tidy_text(label) for code, label in known.items() if label.strip()}
+        for position, name in enumerate(names)
+        if (known := metadata.variable_value_labels.get(name))
     }
-    # Whether every value has a label is settled on the whole file, so that all batches agree.
-    for frame in _frames(path, list(labels)) if labels else ():
-        labels = {name: known for name, known in labels.items() if _values(frame[name]) <= known.keys()}
-    for frame in _frames(path, names or metadata.column_names[:1]):
-        cells = [_label(frame[name], labels[name]) if name in labels else frame[name] for name in names]
-        yield Batch(cells, frame.height)
-
-
-def _read(path: Path, **options: Any) -> tuple[pl.DataFrame, Any]:
-    return READERS[path.suffix.lower()](str(path), output_format="polars", **options)
-
-
-def _frames(path: Path, names: list[str]) -> Iterator[pl.DataFrame]:
+    formats = metadata.original_variable_types
     for start in count(0, BATCH_ROWS):
-        frame, _ = _read(path, usecols=names, row_offset=start, row_limit=BATCH_ROWS)
+        frame, _ = read(usecols=names or metadata.column_names[:1], row_offset=start, row_limit=BATCH_ROWS)
         if frame.height:
-            yield frame
+            cells = [as_dates(frame[name], program, formats.get(name) or "") for name in names]
+            yield Batch(cells, numbered(frame.height, start), labels=labels)
         if frame.height < BATCH_ROWS:
-            return
+            break
+    if start + frame.height < expected:
+        raise _cut_short(file)
 
 
-def _values(codes: pl.Series) -> set[object]:
-    return set(codes.drop_nulls().unique()) - {""}
+def _transport_rows(file: File, metadata: Any) -> int:
+    """The least number of rows, from the file's length: the library doesn't notice one cut short."""
+    width = sum(metadata.variable_storage_width.values())
+    with file.open() as stream:
+        cards = iter(lambda: stream.read(CARD), b"")
+        header = next((card for card in cards if card.startswith(b"HEADER RECORD*******OBS")), b"")
+        start = stream.tell()
+        size = stream.seek(0, 2) - start
+        stream.seek(start + size - size % width)
+        if not header or size % CARD or size % width >= CARD or stream.read().strip():
+            raise _cut_short(file)
+    stated = re.search(rb"OBSV8 +HEADER RECORD!+ *([0-9]{1,15}) ", header)
+    return int(stated[1]) if stated else max(size - CARD, 0) // width
 
 
-def _label(codes: pl.Series, labels: dict[object, str]) -> pl.Series:
-    return pl.Series([labels.get(code) for code in codes], dtype=pl.Categorical)
+def _cut_short(file: File) -> IVRulesError:
+    return IVRulesError(
+        f"{file} is cut short: it ends before its last record does, so people are missing from it. Copy or "
+        "export it again."
+    )
