@@ -23,6 +23,14 @@ def typed(cells, role=None):
         (["1,234.5", "1,234", "1,000,000"], [1234.5, 1234, 1e6]),
         (["1\u202f234", "12"], [1234, 12]),
         (["None", " Some ", "NA", "e\u0301"], ["None", "Some", None, "é"]),
+        (["01", "17", "NA"], ["01", "17", None]),
+        (["038.9", "250", "250.0"], ["038.9", "250", "250.0"]),
+        (["0", "0.5", "10"], [0, 0.5, 10]),
+        ([".a", ".a", ".b", "41"], [None, None, None, 41]),
+        (["WAHR", "FALSCH"], [1, 0]),
+        (["East\xa0Bank", "East Bank\u200b"], ["East Bank", "East Bank"]),
+        (["5 mg", "10 mg"], ["5 mg", "10 mg"]),
+        ([f"{n}th" for n in range(4, 20)], [f"{n}th" for n in range(4, 20)]),
         (["None", "None"], ["None", "None"]),
         (["None", "None", "None", "1-2", "3"], ["None", "None", "None", "1-2", "3"]),
         (["true", "false", "unsure"], ["true", "false", "unsure"]),
@@ -49,6 +57,9 @@ def test_types_are_inferred(cells, expected):
         (["1", "2", "12k"], None, "'x' has '12k' in data row 3"),
         (["<5", "7", "8"], None, "'<5' in data row 1"),
         (["$1,200", "$30"], None, "looks numeric"),
+        ([f"{age} years" for age in range(20, 40)], None, "'20 years' in data row 1"),
+        ([f"{kilos}kg" for kilos in range(60, 80)], None, "'60kg' in data row 1"),
+        (["not asked"] * 50 + [str(age) for age in range(20, 40)], None, "'not asked' in data row 1"),
         (["12", "1,234"], None, "1234 or 1.234"),
         (["1,5", "2.5", "3"], None, "'1,5' in data row 1"),
         (["yes", "no"], "numeric", "'yes' in data row 1, but must hold numbers"),
@@ -78,3 +89,8 @@ def test_verbatim_is_as_typed():
 def test_nearest_name():
     assert nearest_name("incme", ["age", "Income"]) == " Did you mean 'Income'?"
     assert nearest_name("zzz", ["age"]) == ""
+
+
+def test_categorical_labels_that_differ_stay_apart():
+    assert typed(pl.Series(["250", "250.0"], dtype=pl.Categorical)) == ["250", "250.0"]
+    assert typed(["250", "250.0"], "categories") == ["250", "250.0"]

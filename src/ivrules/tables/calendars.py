@@ -1,4 +1,4 @@
-"""Dates that Stata, SPSS and SAS store as numbers, in the display formats that pyreadstat leaves alone."""
+"""Dates that Stata, SPSS and SAS store as numbers, and mark by a display format."""
 
 import re
 from datetime import datetime
@@ -16,7 +16,7 @@ _SAS_SECONDS = "DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|EURDFDT|(IS|[BE]
 LENGTHS = (
     ("Stata", "%-?(t[db]|d).*", DAY),
     ("Stata", "%-?t[cC].*", 1),
-    ("SPSS", "(MOYR|QYR|WKYR|[AEJS]?DATE)[0-9.]*", SECOND),
+    ("SPSS", "(MOYR|QYR|WKYR|[AEJS]?DATE|DATETIME|YMDHMS)[0-9.]*", SECOND),
     ("SAS", f"(?i)({_SAS_DAYS})[0-9.]*", DAY),
     ("SAS", f"(?i)({_SAS_SECONDS})[0-9.]*", SECOND),
 )
@@ -38,6 +38,10 @@ def as_dates(column: pl.Series, program: str, shown: str) -> pl.Series:
     for owner, pattern, length in LENGTHS:
         if owner == program and re.fullmatch(pattern, shown):
             stamps = pl.lit(ORIGINS[program]) + pl.duration(milliseconds=(number * length).cast(pl.Int64))
-            dates = stamps.dt.date() if length == DAY or program == "SPSS" else stamps
+            dates = (
+                stamps.dt.date()
+                if length == DAY or re.match("MOYR|QYR|WKYR|.?DATE(?![TA])", shown)
+                else stamps
+            )
             return column.to_frame("cells").select(dates).to_series()
     return column

@@ -18,7 +18,9 @@ ADVICE = "Save it as CSV in UTF-8, or name its encoding with encoding= (--encodi
 
 # Any bytes pass for Windows-1252. These are how UTF-8, and alphabets other than the Latin, then look.
 _FOLLOWING = bytes(range(0x80, 0xC0)).decode("cp1252", "surrogateescape")
-_GARBLED = re.compile(f"[ÂÃÄÅÎÐÑ×ØÙ][{_FOLLOWING}]|[à-ï][{_FOLLOWING}]{{2}}(?<!\xa0.)|[À-ÿ]{{5}}")
+_GARBLED = re.compile(
+    rf"[ÂÃÄÅÎÐÑ×ØÙ][{_FOLLOWING}]|[à-ï][{_FOLLOWING}]{{2}}(?<!\xa0.)|([^\0-\x7f])(?!\1)[^\0-\x7f]{{4}}"
+)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 

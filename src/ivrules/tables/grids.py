@@ -32,7 +32,9 @@ def find_header(grids: Sequence[Grid], columns: Sequence[str]) -> tuple[int, int
         spare_separator = all(row[-1:] == [""] for row in grid if len(row) == usual)
         for row_index, row in rows.items():
             matches = len(wanted.intersection(row))
-            regular = len(grid[row_index]) in (usual, usual - spare_separator)
+            below = rows.get(row_index + 1, [])
+            row_names = len(row) == usual - 1 and any(map(_NUMBER.fullmatch, below))
+            regular = row_names or usual in (len(grid[row_index]), len(row), len(row) + spare_separator)
             likely = len(row) > 1 and regular and any(name[0].isalpha() for name in row)
             well_filled = 2 * len(row) > fullest
             rank = (matches, well_filled and (matches > 0 or likely), -row_index, len(row))

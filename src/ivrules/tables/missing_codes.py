@@ -24,7 +24,8 @@ def _usual_codes() -> np.ndarray:
     points = [10**digits - less for digits in range(2, 8) for less in (0.1, 0.01)]
     both = np.array([7, 8, 9, *nines, *runs, *points])
     codes = np.concatenate([both, -both, -np.arange(1, 7)])
-    return np.unique([codes, codes.astype(np.float32)])  # as Stata stores them, too
+    single = codes.astype(np.float32)  # as Stata stores them
+    return np.unique(np.concatenate([codes, single[single % 1 != 0]]))
 
 
 CODES = _usual_codes()

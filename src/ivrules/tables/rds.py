@@ -30,7 +30,7 @@ def read_rds(file: File, request: Request) -> Iterator[Batch]:
     if packing and not file.unpack:  # here, so that the limit on unpacking holds
         file = replace(file, unpack=partial(UNPACKERS[packing], file.path))
     classes: dict[Any, Any] = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": partial(_dates, 86_400)}
-    classes["POSIXct"] = partial(_dates, 1)
+    classes |= {"POSIXct": partial(_dates, 1), "factor": _factor, "ordered": _factor}
     with warnings.catch_warnings(action="ignore"):  # about classes, such as a tibble's, that add nothing
         parsed = rdata.parser.parse_file(file.seekable()(), extension=".rds")
         convert = partial(
@@ -43,6 +43,13 @@ def read_rds(file: File, request: Request) -> Iterator[Batch]:
         columns = [parsed.object.value[j] for j in locate(request.columns, frame.columns, str(file))]
         labels = {j: known for j, column in enumerate(columns) if (known := _value_labels(column, convert))}
     yield replace(batch, labels=labels)
+
+
+def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
+    """The library's own loops over the rows, and gives the last level for a code of 0."""
+    import pandas
+
+    return pandas.Categorical.from_codes(np.ma.filled(codes, 0).clip(0) - 1, attributes["levels"])
 
 
 def _dates(seconds_each: int, values: Any, _: Mapping[str, Any]) -> np.ndarray:

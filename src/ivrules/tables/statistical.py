@@ -30,7 +30,9 @@ def read_statistical(file: File, request: Request) -> Iterator[Batch]:
     (program, reader), source = READERS[file.suffix], file.seekable()
 
     def read(**options: Any) -> tuple[pl.DataFrame, Any]:
-        return reader(source(), output_format="polars", encoding=request.encoding, **options)
+        # The library knows few formats of dates, and takes the seconds of SAS's DTDATE for days.
+        options |= {"encoding": request.encoding, "disable_datetime_conversion": True}
+        return reader(source(), output_format="polars", **options)
 
     _, metadata = read(metadataonly=True)
     names = [metadata.column_names[j] for j in locate(request.columns, metadata.column_names, str(file))]
