@@ -23,6 +23,7 @@ def rules(tmp_path_factory):
     """Saved and loaded rules, by how the study was coded."""
     folder = tmp_path_factory.mktemp("rules")
     gaps = DATA.assign(age=DATA.age.mask(DATA.index % 9 == 0, -99), site=DATA.site.mask(DATA.index < 9, 9))
+    gaps["inc"] = DATA.inc.mask(DATA.index > 380, 999_999)
     studies = {
         "numbers": fit(DATA),
         "categories": fit(DATA, categories=["site", "mar"]),
@@ -141,7 +142,7 @@ def test_one_unlabelled_code_makes_one_person_unfamiliar(rules, tmp_path):
 def test_the_studys_codes_for_missing_values_carry_over(rules):
     rule, gap = rules["gaps"], N < 30
     coded = NEW.assign(age=NEW.age.mask(gap, -99), site=NEW.site.mask(gap, 9), inc=NEW.inc.mask(gap, 999_999))
-    blank = coded.assign(age=NEW.age.mask(gap), site=NEW.site.mask(gap), inc=NEW.inc.mask(gap, 123_456))
+    blank = coded.assign(age=NEW.age.mask(gap), site=NEW.site.mask(gap), inc=NEW.inc.mask(gap, 999_999))
     assert (rule.priority(coded) == rule.priority(blank)).all()
 
 
@@ -193,7 +194,7 @@ def test_a_number_points_to_its_row(rules, apply, tmp_path, blank):
         (path := tmp_path / "new.csv").write_text("\n".join([*lines[:6], blank, *lines[6:]]))
     listed = apply(rules["numbers"], path)
     assert listed.id.tolist() == [*range(1, 6), *range(7, 202)]
-    with pytest.warns(IVRulesWarning, match="1 wholly blank rows are skipped"):
+    with pytest.warns(IVRulesWarning, match=r"blank rows \(1\) are skipped"):
         assert listed.priority.to_numpy() == pytest.approx(rules["numbers"].priority(path))
 
 
@@ -219,3 +220,19 @@ def test_places_go_by_benefit_whatever_they_cost(apply, tmp_path):
     listed = apply(rule, save(NEW, tmp_path / "new.csv"), "--slots", "60")
     assert (listed.decision == best).all()
     assert listed.benefit.to_numpy() == pytest.approx(benefit)
+
+
+def test_codes_that_the_studys_file_declared_carry_over(tmp_path):
+    data = DATA.assign(age=(1 + DATA.age % 7).mask(DATA.index < 9, 8))
+    path = save(
+        data, tmp_path / "study.sav", {"age": {0: "Refused"}}, missing_ranges={"age": [{"lo": 8, "hi": 9}]}
+    )
+    rule, people = fit(path).treatment_rule(0.3), NEW.assign(age=N % 10)
+    blank = people.assign(age=people.age.where(people.age.between(1, 7)))
+    assert (rule.priority(people) == rule.priority(blank)).all()
+
+
+def test_a_code_among_debts_is_refused():
+    rule = fit(DATA.assign(inc=DATA.inc - 3000)).treatment_rule(0.3)
+    with pytest.raises(IVRulesError, match="'inc' holds -99 for 20 people"):
+        rule.predict(NEW.assign(inc=(NEW.inc - 3000).mask(N < 20, -99)))

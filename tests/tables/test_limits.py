@@ -18,11 +18,11 @@ def test_no_row_is_read_from_a_file_past_the_cell_limit(tmp_path, monkeypatch, n
     path = save(trial(700), tmp_path / name)
     monkeypatch.setattr(limits, "MOST_CELLS", 700 * 7)
     assert sample(path).people.height == 700
-    monkeypatch.setattr(limits, "MOST_CELLS", 400 * 7)
+    monkeypatch.setattr(limits, "MOST_CELLS", 699 * 7)
     for module in ("parquet", "statistical", "delimited"):
         monkeypatch.setattr(f"ivrules.tables.{module}.Batch", None)
     with pytest.raises(
-        IVRulesError, match="rows of 7 columns; the limits are 50,000,000 rows and 2,800 cells"
+        IVRulesError, match="rows of 7 columns; the limits are 50,000,000 rows and 4,893 cells"
     ):
         sample(path)
 

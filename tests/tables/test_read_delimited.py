@@ -98,6 +98,8 @@ def test_values(save, content, expected):
         ('pay,note\n1,"a\n2,"b\n3,c\n', "Line 2 .* quotation mark"),
         ("id,pay\n1,1,5\n2,2,5\n", "Line 2 .* has 3 cells"),
         ("pay,age\nEUR,years\n1,2\n", "is a row of headings.*Delete the extra header rows"),
+        ("id,pay,age\n,-,-\na,1,2\n", "Delete the extra header rows"),
+        ("id,pay,age\n,EUR,-\na,1,2\n", "Delete the extra header rows"),
         ("pay,age\n1,2\npay,age\n3,4\n", "Data row 2 .* repeats the column names"),
         ("id,pay\na,1\nb,2\nTotal,3\n\n", "row of totals"),
     ],

@@ -167,6 +167,7 @@ def test_a_zip_of_two_tables_is_refused(tmp_path):
         read_table(tmp_path / "people.zip", ["x"])
 
 
+@pytest.mark.filterwarnings("error")
 def test_rs_factors_dates_and_value_labels(tmp_path):
     import rdata
     from rdata.conversion import convert_python_to_r_data, convert_python_to_r_object
@@ -184,13 +185,15 @@ def test_rs_factors_dates_and_value_labels(tmp_path):
 
     r = convert_python_to_r_object
     frame = pd.DataFrame({"f": pd.Categorical(["2", None]), "day": [1.0, None], "arm": [1.0, 2.0]})
+    frame["big"] = pd.Series([7, -(2**63)]).to_numpy().view(float)
     stored = convert_python_to_r_data(frame)
     give(stored.object.value[1], **{"class": r("Date")})
     labels = give(r(frame.arm.to_numpy()), names=r(pd.Series(["No", "Yes"]).to_numpy(dtype=str)))
     give(stored.object.value[2], labels=labels, **{"class": r("haven_labelled")})
+    give(stored.object.value[3], **{"class": r("integer64")})
     rdata.unparser.unparse_file(tmp_path / "people.rds", stored)
     table = read_table(tmp_path / "people.rds", list(frame), labelled=["arm"])
-    assert table.rows() == [("2", datetime(1970, 1, 2), "No"), (None, None, "Yes")]
+    assert table.rows() == [("2", datetime(1970, 1, 2), "No", 7), (None, None, "Yes", None)]
 
 
 def test_rds_needs_its_package_and_a_data_frame(tmp_path, monkeypatch):

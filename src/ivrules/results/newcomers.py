@@ -38,9 +38,7 @@ class Newcomers:
         self.reading: dict[str, Any] = policy.reading() | {"missing_values": declared, "numbered": True}
         self.reading |= {"encoding": options.get("encoding"), "decimal": options.get("decimal")}
         self._allowed = _allowed(options.get("allow_unfamiliar"), names)
-        self._columns = [
-            Strangeness(each, each.real or declared.get(each.name) == ()) for each in policy.used.values()
-        ]
+        self._columns = [Strangeness(each, declared.get(each.name) == ()) for each in policy.used.values()]
         self.people = self.blank_rows = 0
         self.unfamiliar: Counter[str] = Counter()  # by covariate
 
@@ -76,7 +74,7 @@ class Newcomers:
         found = [message for each in self._columns for message in each.warnings()]
         if self.blank_rows:
             found.append(
-                f"{self.blank_rows:,} wholly blank rows are skipped, so the results are for the "
+                f"Wholly blank rows ({self.blank_rows:,}) are skipped, so the results are for the "
                 f"{self.people:,} other rows, in order."
             )
         return found

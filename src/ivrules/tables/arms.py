@@ -23,7 +23,8 @@ IF_MISSING = {
 }
 IF_MANY = {
     "treatment": (
-        "Correct any that are misspelled. Don't merge doses or kinds of treatment: the instrument could then "
+        "Correct any that are misspelled, and name any that means missing in missing_values. "
+        "Don't merge doses or kinds of treatment: the instrument could then "
         "change the outcome of people whose merged treatment stays the same. Nor keep only the people with "
         "two of them, which selects on the treatment. To learn whom to encourage, which needs neither, name "
         "the instrument as the treatment, with instrument=None (--no-instrument)."

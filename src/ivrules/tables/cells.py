@@ -26,6 +26,7 @@ class Batch:
     rows: np.ndarray  # each one's number, from 1 under the header; a blank row is left out, but counted
     decimal: str | None = None  # the decimal mark that the source as a whole suggests
     labels: Mapping[int, Labels] = field(default_factory=dict)  # by position in `columns`
+    missing: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # codes that the file declares
 
 
 def numbered(count: int, after: int = 0) -> np.ndarray:
@@ -80,7 +81,7 @@ class ColumnReader:
         return self._from_text(raw.cast(pl.String), rows)
 
     def _from_text(self, raw: pl.Series, rows: np.ndarray) -> pl.Series:
-        if self.role == "inferred" and raw.str.contains(notation.LEADING_ZERO).any():
+        if self.role == "inferred" and _has_leading_zeros(raw):
             cells = _without(tidy(raw), [*notation.MISSING, *notation.MISSING_AMONG_NUMBERS])
             if _mostly_numbers(cells):
                 self.zero_padded = True
@@ -89,7 +90,7 @@ class ColumnReader:
             numbers = raw.cast(pl.Float64, strict=False)
             unread = raw.filter(numbers.is_null()).drop_nulls()
             if unread.is_empty() or unread.unique().str.to_lowercase().is_in(notation.MISSING).all():
-                self.settled = self.settled or raw.filter(numbers.is_not_null()).str.contains(r"\.").any()
+                self.settled = self.settled or _has_point(raw, numbers)
                 return _nan_to_null(numbers)
 
         cells = _without(tidy(raw), notation.MISSING)
@@ -144,6 +145,15 @@ class ColumnReader:
             f"{seen}, but otherwise looks numeric. {fix} If the values are labels, name the column in "
             "categories (--categories)."
         )
+
+
+def _has_point(raw: pl.Series, numbers: pl.Series) -> bool:
+    return (raw.str.contains(".", literal=True) & numbers.is_not_null()).any()
+
+
+def _has_leading_zeros(raw: pl.Series) -> bool:
+    likely = (raw.str.starts_with("0") & ~raw.str.starts_with("0.")) | raw.str.starts_with(" ")  # for speed
+    return raw.filter(likely).str.contains(notation.LEADING_ZERO).any()
 
 
 def _mostly_numbers(values: pl.Series) -> bool:

@@ -1,6 +1,7 @@
 """Covariates by name: what the study saw of each, and how anyone's values become numbers."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ AS_STRATA = (
     "strata (--strata) and not among the covariates: to leave it out, or to merge its levels, would bias the "
     "results."
 )
+
+_matcher = lru_cache(maxsize=1024)(Matcher)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Covariate:
         return not self.levels and self.low == 0 and self.high == 1
 
     def matcher(self) -> Matcher:
-        return Matcher(self.levels, self.codes)
+        return _matcher(self.levels, tuple(map(tuple, self.codes)))
 
     def among(self, column: pl.Series) -> "Covariate":
         """The same covariate, as only these of the study's people show it."""

@@ -22,11 +22,11 @@ _OPEN_CELL = '"(?:[^"]|"")*'
 
 
 def read_delimited(file: File, request: Request) -> Iterator[Batch]:
-    if request.limited or file.unpack:
-        _count_lines(file, request)
+    lines = _count_lines(file, request) if request.limited or file.unpack else 0
     text = as_text(file, request.encoding)
     layout = find_layout(text, request.columns)
     positions = locate(request.columns, layout.header, str(file))
+    request.admit(lines - layout.header_lines)
     rows_read, tail = 0, ""
     for line, block in _whole_rows(text.blocks(BLOCK_SIZE, layout.header_lines), layout, file):
         cells, filled = _parse(block, layout, positions or [0], line, file)
@@ -43,13 +43,14 @@ def read_delimited(file: File, request: Request) -> Iterator[Batch]:
     refuse_totals([row for row in last_rows if "".join(row).strip()], str(file))
 
 
-def _count_lines(file: File, request: Request) -> None:
+def _count_lines(file: File, request: Request) -> int:
     feeds = returns = 0
     for chunk in file.chunks():
         codes = np.frombuffer(chunk, np.uint8)
         feeds += int(np.count_nonzero(codes == ord("\n")))
         returns += int(np.count_nonzero(codes == ord("\r")))
         request.admit(max(feeds, returns) - HEADER_SEARCH_ROWS, so_far=True)
+    return max(feeds, returns)
 
 
 def _whole_rows(blocks: Iterator[str], layout: Layout, file: File) -> Iterator[tuple[int, str]]:

@@ -44,14 +44,16 @@ def find_header(grids: Sequence[Grid], columns: Sequence[str]) -> tuple[int, int
 
 def refuse_extra_headers(body: Grid, where: str) -> None:
     """Refuse rows of questions or units under the header: words in every column that goes on in numbers."""
-    gaps = {*MISSING, *MISSING_AMONG_NUMBERS}
     rows = [[tidy_name(cell) for cell in row] for row in body[:TOP_ROWS]]
-    rows = [["" if cell.lower() in gaps else cell for cell in row] for row in rows]
+    rows = [["" if cell.lower() in MISSING else cell for cell in row] for row in rows]
     for count in range(min(MOST_HEADER_ROWS, len(rows) - 1), 0, -1):
-        below = ([cell for cell in column if cell] for column in zip(*rows[count:], strict=False))
+        below = (
+            [cell for cell in column if cell and cell not in MISSING_AMONG_NUMBERS]
+            for column in zip(*rows[count:], strict=False)
+        )
         numeric = {j for j, cells in enumerate(below) if cells and all(map(_NUMBER.fullmatch, cells))}
         above = [{cell for j, cell in enumerate(row) if cell and j in numeric} for row in rows[:count]]
-        worded = all(len(cells) > 1 and all(map(_is_word, cells)) for cells in above)
+        worded = all(map(_is_heading, rows, above))
         if worded or any(cell.startswith('{"ImportId"') for cell in rows[count - 1]):  # from Qualtrics
             first = ", ".join(filter(None, rows[0]))
             raise IVRulesError(
@@ -60,8 +62,12 @@ def refuse_extra_headers(body: Grid, where: str) -> None:
             )
 
 
-def _is_word(cell: str) -> bool:
-    return not re.match(r"[-+−<>$€£(]?\s?[.,]?[0-9]", cell)
+def _is_heading(row: list[str], over_numbers: set[str]) -> bool:
+    """Whether the row has several words and no number where numbers belong, or has nothing but dashes."""
+    if any(re.match(r"[-+−<>$€£(]?\s?[.,]?[0-9]", cell) for cell in over_numbers):
+        return False
+    worded = len(over_numbers) > 1 and any(cell.lower() not in MISSING_AMONG_NUMBERS for cell in over_numbers)
+    return worded or (len(row) > 2 and re.fullmatch("[-–—=]{2,}", "".join(row)) is not None)
 
 
 def refuse_totals(last_rows: Grid, where: str) -> None:

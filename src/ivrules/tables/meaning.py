@@ -53,7 +53,12 @@ class Meaning:
     def recorded_in(self, covariate: Covariate) -> Covariate:
         """The covariate, with what a rule needs to read new people's codes as the study's were read."""
         codes = sorted((label, code) for code, label in self.labels.items() if label in covariate.levels)
-        return replace(covariate, codes=tuple(codes), missing=self.missing, real=self.real)
+        unused = [] if self.real or covariate.levels else self._no_answers()
+        missing = tuple(sorted({*self.missing, *unused}))
+        return replace(covariate, codes=tuple(codes), missing=missing, real=self.real)
+
+    def _no_answers(self) -> list[str]:
+        return [code for code, label in self.labels.items() if means_no_answer(label)]
 
     def _without_words(self, raw: pl.Series) -> pl.Series:
         """These go before the column is typed, so that "Refused" does not make text of numbers."""
@@ -115,13 +120,13 @@ class Meaning:
 
     def refuse_no_answers(self, column: pl.Series) -> None:
         """Refuse to take as a measurement a code with a label such as "Refused"."""
-        suspect = {code: label for code, label in self.labels.items() if means_no_answer(label)}
+        suspect = self._no_answers()
         if self.real or not suspect or not column.dtype.is_numeric():
             return
         codes = tidy(column)
-        held = codes.filter(codes.is_in(list(suspect)))
+        held = codes.filter(codes.is_in(suspect))
         if found := sorted(held.unique(), key=float):
-            labels = " and ".join(repr(suspect[code]) for code in found)
+            labels = " and ".join(repr(self.labels[code]) for code in found)
             refuse_codes(self.reader.name, found, len(held), f"labelled {labels}")
 
 

@@ -16,6 +16,7 @@ Declared = dict[str, tuple[str, ...]]  # by column, the spellings of its codes; 
 SPIKE = 5  # so many people on one code are no accident of a long tail
 STRAYS = 2  # wild cells beyond a code don't hide it
 NEAR, FAR = 0.25, 3.0  # distances from the other values, in multiples of their range
+NEGATIVE_NINES = (-99.0, -999.0, -9999.0, -99999.0)
 
 
 def _usual_codes() -> np.ndarray:
@@ -114,7 +115,7 @@ def _negative(values: np.ndarray, counts: np.ndarray) -> list[float]:
             return [value for value in values[:below].tolist() if not continues or value <= -77]
     return [
         float(values[at])
-        for at in np.flatnonzero(np.isin(values, (-99, -999, -9999, -99999))).tolist()
+        for at in np.flatnonzero(np.isin(values, NEGATIVE_NINES)).tolist()
         if counts[at] >= 2 * SPIKE * np.delete(counts[max(0, at - 3) : at + 4], min(at, 3)).max(initial=1)
         and len(values) > 20
     ]

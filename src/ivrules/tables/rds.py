@@ -1,6 +1,5 @@
 """Raw columns from a data frame that R's saveRDS wrote."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ivrules.errors import IVRulesError
+from ivrules.tables.calendars import DAY, SECOND
 from ivrules.tables.cells import Batch
 from ivrules.tables.files import UNPACKERS, File, Request
 from ivrules.tables.frames import read_frame
@@ -29,32 +29,42 @@ def read_rds(file: File, request: Request) -> Iterator[Batch]:
         packing = SIGNATURES.get(stream.read(2))
     if packing and not file.unpack:  # here, so that the limit on unpacking holds
         file = replace(file, unpack=partial(UNPACKERS[packing], file.path))
-    classes: dict[Any, Any] = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": partial(_dates, 86_400)}
-    classes |= {"POSIXct": partial(_dates, 1), "factor": _factor, "ordered": _factor}
-    with warnings.catch_warnings(action="ignore"):  # about classes, such as a tibble's, that add nothing
-        parsed = rdata.parser.parse_file(file.seekable()(), extension=".rds")
-        convert = partial(
-            rdata.conversion.convert, constructor_dict=classes, default_encoding=request.encoding
-        )
-        frame = convert(parsed)
-        if not hasattr(frame, "columns"):
-            raise IVRulesError(f"{file} does not hold a data frame. Save one with saveRDS.")
-        batch = read_frame(frame, request, str(file))
-        columns = [parsed.object.value[j] for j in locate(request.columns, frame.columns, str(file))]
-        labels = {j: known for j, column in enumerate(columns) if (known := _value_labels(column, convert))}
+    parsed = rdata.parser.parse_file(file.seekable()(), extension=".rds")
+    convert = partial(
+        rdata.conversion.convert, constructor_dict=_Classes(), default_encoding=request.encoding or "utf-8"
+    )
+    frame = convert(parsed)
+    if not hasattr(frame, "columns"):
+        raise IVRulesError(f"{file} does not hold a data frame. Save one with saveRDS.")
+    batch = read_frame(frame, request, str(file))
+    columns = [parsed.object.value[j] for j in locate(request.columns, frame.columns, str(file))]
+    labels = {j: known for j, column in enumerate(columns) if (known := _value_labels(column, convert))}
     yield replace(batch, labels=labels)
 
 
-def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
-    """The library's own loops over the rows, and gives the last level for a code of 0."""
+class _Classes(dict[Any, Any]):
+    """Has a constructor for every class, where the library would warn of each, such as a tibble's."""
+
+    def get(self, *_: Any) -> Any:
+        return _construct
+
+
+def _construct(values: Any, attributes: Mapping[str, Any]) -> Any:
     import pandas
+    import rdata
 
-    return pandas.Categorical.from_codes(np.ma.filled(codes, 0).clip(0) - 1, attributes["levels"])
-
-
-def _dates(seconds_each: int, values: Any, _: Mapping[str, Any]) -> np.ndarray:
-    seconds = np.ma.filled(np.ma.asarray(values).astype(float), np.nan) * seconds_each
-    return (1e3 * seconds).astype("datetime64[ms]")
+    classes = set(attributes["class"])
+    if "data.frame" in classes:
+        return rdata.conversion.dataframe_constructor(values, attributes)
+    if "factor" in classes:  # the library's own loops over the rows
+        return pandas.Categorical.from_codes(np.ma.filled(values, 0).clip(0) - 1, attributes["levels"])
+    if classes & {"Date", "POSIXct"}:
+        ticks = np.ma.filled(np.ma.asarray(values).astype(float), np.nan)
+        return (ticks * (DAY if "Date" in classes else SECOND)).astype("datetime64[ms]")
+    if "integer64" in classes:  # the package bit64 keeps whole numbers in the bits of doubles
+        whole = np.asarray(values, float).view(np.int64)
+        return pandas.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)
+    return values
 
 
 def _value_labels(column: Any, convert: Any) -> dict[str, str]:

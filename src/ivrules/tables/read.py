@@ -89,7 +89,7 @@ class TableReader:
         return Meaning(
             reader,
             {} if reader.role == "verbatim" else batch.labels.get(position, {}),
-            (*(declared or ()), *(known.missing if known else ())),
+            (*(declared or ()), *(known.missing if known else ()), *batch.missing.get(position, ())),
             declared == () or (known is not None and known.real),
             name in self.labelled or reader.role == "level",
             known,

@@ -1,8 +1,9 @@
 """Raw columns from Stata, SPSS and SAS files."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
+from math import ceil, floor
 from typing import Any
 
 import polars as pl
@@ -23,6 +24,7 @@ READERS: dict[str, tuple[str, Callable[..., Any]]] = {
     ".sas7bdat": ("SAS", pyreadstat.read_sas7bdat),
     ".xpt": ("SAS", pyreadstat.read_xport),
 }
+WIDEST_RANGE = 100
 CARD = 80  # a transport file is a series of records of this many bytes, the last one padded with spaces
 
 
@@ -34,7 +36,7 @@ def read_statistical(file: File, request: Request) -> Iterator[Batch]:
         options |= {"encoding": request.encoding, "disable_datetime_conversion": True}
         return reader(source(), output_format="polars", **options)
 
-    _, metadata = read(metadataonly=True)
+    _, metadata = read(metadataonly=True, **({"user_missing": True} if program == "SPSS" else {}))
     names = [metadata.column_names[j] for j in locate(request.columns, metadata.column_names, str(file))]
     expected = _transport_rows(file, metadata) if file.suffix == ".xpt" else metadata.number_rows or 0
     request.admit(expected)
@@ -43,16 +45,28 @@ def read_statistical(file: File, request: Request) -> Iterator[Batch]:
         for position, name in enumerate(names)
         if (known := metadata.variable_value_labels.get(name))
     }
+    missing = {j: _codes(metadata.missing_ranges.get(name, ())) for j, name in enumerate(names)}
     formats = metadata.original_variable_types
     for start in count(0, BATCH_ROWS):
         frame, _ = read(usecols=names or metadata.column_names[:1], row_offset=start, row_limit=BATCH_ROWS)
         if frame.height:
             cells = [as_dates(frame[name], program, formats.get(name) or "") for name in names]
-            yield Batch(cells, numbered(frame.height, start), labels=labels)
+            yield Batch(cells, numbered(frame.height, start), labels=labels, missing=missing)
         if frame.height < BATCH_ROWS:
             break
     if start + frame.height < expected:
         raise _cut_short(file)
+
+
+def _codes(ranges: Iterable[dict[str, Any]]) -> tuple[str, ...]:
+    """SPSS's user-defined missing values, which a rule must know if new people come in another format."""
+    codes = []
+    for low, high in ((each["lo"], each["hi"]) for each in ranges):
+        if low == high:
+            codes.append(low)
+        elif high - low <= WIDEST_RANGE:
+            codes += range(ceil(low), floor(high) + 1)
+    return tuple(map(spelling, codes))
 
 
 def _transport_rows(file: File, metadata: Any) -> int:

@@ -8,7 +8,7 @@ import polars as pl
 from ivrules.errors import IVRulesError
 from ivrules.tables.covariates import Covariate
 from ivrules.tables.matching import MISSING, OTHER
-from ivrules.tables.missing_codes import CODES, FAR, SPIKE, is_spike, refuse_codes, shown
+from ivrules.tables.missing_codes import CODES, FAR, NEGATIVE_NINES, SPIKE, is_spike, refuse_codes, shown
 from ivrules.tables.spelling import are_yes_and_no, spelling
 
 LEAST_REFUSED = 5  # fewer unfamiliar people say nothing of how a file is coded
@@ -17,13 +17,15 @@ MOST_CODES = 100
 
 class Strangeness:
     def __init__(self, covariate: Covariate, real: bool) -> None:
-        """`real` says that no number is a code for a missing value."""
+        """`real` says that none of these people's numbers is a code. The study spoke only for its own."""
         self.covariate, self._real = covariate, real
         self.lone_codes: list[str] = []
         self._people = self._gaps = self._strange = 0
         self._example: object = None
         self._codes: Counter[float] = Counter()  # people on each usual code outside the study's range
         self._company = np.zeros(len(CODES), int)  # other people who lie about as far out as each code
+        wide = covariate.high - covariate.low > 1000 and not (real or covariate.real)  # so no value is common
+        self._inside = {code: 0 for code in NEGATIVE_NINES if wide and covariate.low <= code}
         self._study_codes = _whole_codes(covariate)
         self._seen: set[str] = set()
 
@@ -34,19 +36,22 @@ class Strangeness:
         self._people += len(cells)
         if self._study_codes and len(self._seen) <= MOST_CODES:
             self._seen |= set(map(spelling, cells.drop_nulls().unique().head(MOST_CODES + 1)))
+        for code in self._inside:
+            self._inside[code] += int((cells == code).sum())
         if not strange.any():
             return column
-        gaps = strange & cells.is_null().to_numpy()
-        self._gaps += int(gaps.sum())
-        self._strange += int(strange.sum())
-        if not (strange := strange & ~gaps).any():
-            return column
-        if self._example is None:
+        self._strange += int(np.count_nonzero(strange))
+        if cells.has_nulls():
+            gaps = strange & cells.is_null().to_numpy()
+            self._gaps += int(np.count_nonzero(gaps))
+            strange = strange & ~gaps
+        if self._example is None and strange.any():
             self._example = cells[int(strange.argmax())]
         if self.covariate.levels or self._real:
             return column
         values = cells.to_numpy()
-        sure = [code for code in self._count_codes(np.sort(values[strange])) if self._is_sure(code)]
+        if not (sure := list(filter(self._is_sure, self._count_codes(np.sort(values[strange]))))):
+            return column
         for code in sure:
             self.lone_codes.append(
                 f"'{column.name}' is {shown(code)} in data row {rows[(values == code).argmax()]:,}, which is "
@@ -55,7 +60,7 @@ class Strangeness:
         return pl.Series(column.name, np.where(np.isin(values, sure), np.nan, values), nan_to_null=True)
 
     def _count_codes(self, outside: np.ndarray) -> list[float]:
-        coded = np.isin(outside, CODES)
+        coded = CODES[np.searchsorted(CODES, outside).clip(None, len(CODES) - 1)] == outside
         codes, counts = np.unique(outside[coded], return_counts=True)
         self._codes.update(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
         low, high, others = self.covariate.low, self.covariate.high, outside[~coded]
@@ -75,6 +80,9 @@ class Strangeness:
         return far and (code < 0 or code > 100 or covariate.is_indicator)
 
     def refuse_codes(self) -> None:
+        for code, count in self._inside.items():
+            if count >= max(2 * SPIKE, 0.01 * self._people):
+                refuse_codes(self.covariate.name, [shown(code)], count, "far more than chance would give")
         spread = self.covariate.high - self.covariate.low
         found = []
         for code, count in sorted(self._codes.items()):
@@ -95,7 +103,7 @@ class Strangeness:
         """Codes from 1 where the study's ran from 0, or the reverse, are mostly familiar and all wrong."""
         ours = self._study_codes
         theirs = [code + 1 - 2 * ours[0] for code in ours]
-        if ours and self._seen == set(map(str, theirs)) and self._strange - self._gaps >= LEAST_REFUSED:
+        if ours and self._seen == set(map(str, theirs)) and self._people >= LEAST_REFUSED:
             raise IVRulesError(
                 f"Column '{self.covariate.name}' is coded from {theirs[0]} to {theirs[-1]}, but in the study "
                 f"from {ours[0]} to {ours[-1]}. {self._advice}"
