@@ -26,6 +26,8 @@ EARNINGS = np.where(N % 3, RNG.lognormal(10, 1, len(N)).round(), 0)
         (DATA.mar + 1, [7, 9], SOME),
         (1 + N % 5, [8, 9], SOME),
         (1 + N % 5, [-9, 99], SOME),
+        (1 + N % 7, [9], SOME),
+        (DATA.y, [-32768], SOME),
         (DATA.y, [-99], SOME),
         (DATA.y, [-99], N < 2),
         (DATA.y, [-999], N % 10 > 2),

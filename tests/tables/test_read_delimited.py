@@ -43,6 +43,7 @@ def save(tmp_path):
         "town\tpay\tnote\n1\tOrléans\t1.5\ta\n7\tBern\tNA\tb\n",
         " town pay note\n0 Orléans 1.5 a\n1 Bern  b\n",
         '   town  pay note\nOrléans  1.5 "a  b" \n   Bern    .    b\n',
+        '"a\nb",town,pay,"c\nd"\n1,Orléans,1.5,a\n2,Bern,,b\n',
         "town;pay;note, if any\nOrléans;1,5;a, b\nBern;;b\n",
     ],
 )
@@ -71,6 +72,7 @@ def test_an_accent_far_down_the_file(save, encoding):
     ("content", "expected"),
     [
         ("x\n1,5\n\n2\n", [1.5, 2]),
+        ("x,y,z\n-,Refused,Don't know\n1,2,3\n", [None, 1]),
         ("x,y\n,a\n1,b\n", [None, 1]),
         ("y,x\ntotal,1\ntotal,2\n", [1, 2]),
         ("x;y\n1,234;a\n", [1.234]),
@@ -100,6 +102,8 @@ def test_values(save, content, expected):
         ("pay,age\nEUR,years\n1,2\n", "is a row of headings.*Delete the extra header rows"),
         ("id,pay,age\n,-,-\na,1,2\n", "Delete the extra header rows"),
         ("id,pay,age\n,EUR,-\na,1,2\n", "Delete the extra header rows"),
+        ("pay,age\n1. Your pay?,2. Your age?\n1,2\n", "Delete the extra header rows"),
+        ("n,pay\nResponse,Your pay band\n" + "1,low\n2,high\n" * 9, "Delete the extra header rows"),
         ("pay,age\n1,2\npay,age\n3,4\n", "Data row 2 .* repeats the column names"),
         ("id,pay\na,1\nb,2\nTotal,3\n\n", "row of totals"),
     ],

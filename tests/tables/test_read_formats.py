@@ -205,3 +205,12 @@ def test_rds_needs_its_package_and_a_data_frame(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
     with pytest.raises(IVRulesError, match=r"ivrules\[r\]"):
         read_table(tmp_path / "list.rds", ["x"])
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "expected"), [("2,5", None, 2.5), ("2.500", ",", 2500), ("NA", ",", None)]
+)
+def test_a_number_cell_among_text_with_decimal_commas(tmp_path, text, decimal, expected):
+    frame = pd.DataFrame({"x": [1.234, text], "y": 1})
+    for source in (frame, save(frame, tmp_path / "people.xlsx")):
+        assert read_table(source, ["x"], decimal=decimal)["x"].to_list() == [1.234, expected]

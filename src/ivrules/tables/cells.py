@@ -33,19 +33,26 @@ def numbered(count: int, after: int = 0) -> np.ndarray:
     return np.arange(after + 1, after + count + 1)
 
 
-def from_objects(values: Sequence[object]) -> pl.Series:
-    """Return a raw column for Python values of any mixture of types. None and NaN are missing."""
+def from_objects(values: Sequence[object], decimal: str | None = None) -> pl.Series:
+    """Return a raw column for Python values of any mixture of types. None and NaN are missing.
+
+    Numbers among text are spelled with the given `decimal` mark, or else with the text's own.
+    """
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {float}:
         return pl.Series(values, dtype=pl.Float64)
-    return pl.Series(values if kinds == {str} else list(map(_spell, values)), dtype=pl.String)
+    if kinds == {str}:
+        return pl.Series(values, dtype=pl.String)
+    words = pl.Series([value.strip() for value in values if isinstance(value, str)], dtype=pl.String)
+    mark = decimal or ("," if notation.decimal_marks(words) == {","} else ".")
+    return pl.Series([_spell(value, mark) for value in values], dtype=pl.String)
 
 
-def _spell(value: object) -> str | None:
+def _spell(value: object, mark: str) -> str | None:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return None
-        return str(int(value) if value.is_integer() else value)
+        return str(int(value) if value.is_integer() else value).replace(".", mark)
     return None if value is None else str(value)
 
 

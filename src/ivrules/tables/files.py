@@ -24,6 +24,7 @@ NOT_TABLES = (".md", ".pdf", ".doc", ".docx", ".html", ".do", ".r")
 class Request:
     columns: Sequence[str]
     encoding: str | None = None
+    decimal: str | None = None
     limited: bool = False  # whether the limits on the size of a study apply
 
     def admit(self, rows: int, *, so_far: bool = False) -> None:

@@ -24,7 +24,7 @@ def read_frame(frame: Any, request: Request, where: str = WHERE) -> Batch:
     if isinstance(frame, pl.DataFrame):
         columns = [frame.to_series(position) for position in positions]
     else:
-        columns = [_from_pandas(frame.iloc[:, position]) for position in positions]
+        columns = [_from_pandas(frame.iloc[:, position], request.decimal) for position in positions]
     tops = (column.head(TOP_ROWS).to_list() for column in columns if column.dtype == pl.String)
     refuse_extra_headers([[cell or "" for cell in row] for row in zip(*tops, strict=True)], where)
     return Batch(columns, numbered(len(frame)))
@@ -52,7 +52,7 @@ def _collect(source: Any, request: Request) -> pl.DataFrame:
         raise IVRulesError(f"The data frame could not be computed: {error}") from error
 
 
-def _from_pandas(column: Any) -> pl.Series:
+def _from_pandas(column: Any, decimal: str | None) -> pl.Series:
     """Convert through NumPy, as polars' own conversion needs pyarrow and rejects mixed columns."""
     kind = column.dtype
     if kind.name == "category":
@@ -73,4 +73,4 @@ def _from_pandas(column: Any) -> pl.Series:
         return pl.Series(column.dt.as_unit("us").to_numpy())
     values = column.to_numpy(dtype=object, copy=True)
     values[column.isna().to_numpy()] = None
-    return from_objects(values.tolist())
+    return from_objects(values.tolist(), decimal)

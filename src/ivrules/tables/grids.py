@@ -7,9 +7,11 @@ from statistics import mode
 from ivrules.errors import IVRulesError
 from ivrules.tables.names import tidy_name
 from ivrules.tables.notation import MISSING, MISSING_AMONG_NUMBERS
+from ivrules.tables.spelling import means_no_answer
 
 HEADER_SEARCH_ROWS = 200
 MOST_HEADER_ROWS = 4
+WIDEST_SEARCH = 200
 TOP_ROWS = 20  # enough to show which columns hold numbers
 _NUMBER = re.compile(r"[-+−]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 
@@ -43,18 +45,14 @@ def find_header(grids: Sequence[Grid], columns: Sequence[str]) -> tuple[int, int
 
 
 def refuse_extra_headers(body: Grid, where: str) -> None:
-    """Refuse rows of questions or units under the header: words in every column that goes on in numbers."""
-    rows = [[tidy_name(cell) for cell in row] for row in body[:TOP_ROWS]]
-    rows = [["" if cell.lower() in MISSING else cell for cell in row] for row in rows]
+    """Refuse rows of questions or units under the header, which would be read as people."""
+    rows = [[tidy_name(cell)[:100] for cell in row[:WIDEST_SEARCH]] for row in body[:TOP_ROWS]]
     for count in range(min(MOST_HEADER_ROWS, len(rows) - 1), 0, -1):
-        below = (
-            [cell for cell in column if cell and cell not in MISSING_AMONG_NUMBERS]
-            for column in zip(*rows[count:], strict=False)
-        )
-        numeric = {j for j, cells in enumerate(below) if cells and all(map(_NUMBER.fullmatch, cells))}
-        above = [{cell for j, cell in enumerate(row) if cell and j in numeric} for row in rows[:count]]
-        worded = all(map(_is_heading, rows, above))
-        if worded or any(cell.startswith('{"ImportId"') for cell in rows[count - 1]):  # from Qualtrics
+        below = [
+            [cell for cell in column if not _is_gap(cell)] for column in zip(*rows[count:], strict=False)
+        ]
+        from_qualtrics = any(cell.startswith('{"ImportId"') for cell in rows[count - 1])
+        if from_qualtrics or all(_is_heading(row, below) for row in rows[:count]):
             first = ", ".join(filter(None, rows[0]))
             raise IVRulesError(
                 f"Under the column names of {where} {'is a row' if count == 1 else f'are {count} rows'} of "
@@ -62,12 +60,26 @@ def refuse_extra_headers(body: Grid, where: str) -> None:
             )
 
 
-def _is_heading(row: list[str], over_numbers: set[str]) -> bool:
-    """Whether the row has several words and no number where numbers belong, or has nothing but dashes."""
-    if any(re.match(r"[-+−<>$€£(]?\s?[.,]?[0-9]", cell) for cell in over_numbers):
+def _is_heading(row: list[str], below: list[list[str]]) -> bool:
+    """Whether the row is all dashes, or has words and no number in the columns that go on in numbers."""
+    if len(row) > 2 and re.fullmatch("[-–—=]{2,}", "".join(row)):
+        return True
+    columns = [(cell, cells) for cell, cells in zip(row, below, strict=False) if cells]
+    over_numbers = {cell for cell, cells in columns if all(map(_NUMBER.fullmatch, cells))}
+    words = [cell for cell in over_numbers if not _is_gap(cell)]
+    if not words or any(re.fullmatch(r"\W*[0-9][0-9.,\s]*\S{0,2}", word) for word in words):
         return False
-    worded = len(over_numbers) > 1 and any(cell.lower() not in MISSING_AMONG_NUMBERS for cell in over_numbers)
-    return worded or (len(row) > 2 and re.fullmatch("[-–—=]{2,}", "".join(row)) is not None)
+    if len(words) > 1 or over_numbers & set("-–—"):
+        return True
+    # One word may be a person's. It is a heading if the row also has none of any column's few labels.
+    new = [
+        cell not in cells for cell, cells in columns if 4 * len(set(cells)) <= len(cells) and cell != words[0]
+    ]
+    return bool(new) and all(new) and all(row) and not re.search("[0-9]", words[0])
+
+
+def _is_gap(cell: str) -> bool:
+    return cell.lower() in MISSING or cell.lower() in MISSING_AMONG_NUMBERS or means_no_answer(cell)
 
 
 def refuse_totals(last_rows: Grid, where: str) -> None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # for files of one column, whose cells may hold commas
 LINES_SNIFFED = 30
+NAMES_SOUGHT = 20  # enough to tell the header from a title
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,13 @@ def _opening(text: Text) -> list[str]:
 
 def _separator(lines: list[str], columns: Sequence[str]) -> str:
     """Ask clevercsv, about the marks that stand between the named columns."""
-    names = sorted((re.escape(tidy_name(column)) for column in columns), key=len, reverse=True)
+    names = sorted((re.escape(tidy_name(column)) for column in columns[:NAMES_SOUGHT]), key=len, reverse=True)
     edge = f'[^{SEPARATORS} "]'
     named = re.compile(f"(?<!{edge})(?:{'|'.join(names) or '(?!)'})(?!{edge})", re.IGNORECASE)
     counts = [len(set(named.findall(tidy_name(line)))) for line in lines]
     most = max(counts)
     between = "".join(named.sub("", line) for line, count in zip(lines, counts, strict=True) if count == most)
-    between = re.sub('"[^"\n]*"', "", between)
+    between = re.sub(rf'(?<![^{SEPARATORS} \n])"(?:\\"|""|[^"\n])*+"', "", between)
     marks = [mark for mark in SEPARATORS if mark in between]
     if len(marks) < 2:
         return marks[0] if marks else " " if " " in between else NO_SEPARATOR

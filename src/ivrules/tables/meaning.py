@@ -40,7 +40,7 @@ class Meaning:
         ]
 
     def read(self, raw: pl.Series, rows: np.ndarray) -> pl.Series:
-        raw = from_objects(raw.to_list()) if raw.dtype == pl.Object else raw.alias("")
+        raw = from_objects(raw.to_list(), self.reader.decimal) if raw.dtype == pl.Object else raw.alias("")
         if raw.dtype in (pl.String, pl.Categorical, pl.Enum):
             raw = self._without_words(raw)
             if self.known is not None and self.known.is_indicator:

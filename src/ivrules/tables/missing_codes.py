@@ -24,7 +24,8 @@ def _usual_codes() -> np.ndarray:
     runs = [int(digit * length) for digit in "678" for length in range(2, 9)]
     points = [10**digits - less for digits in range(2, 8) for less in (0.1, 0.01)]
     both = np.array([7, 8, 9, *nines, *runs, *points])
-    codes = np.concatenate([both, -both, -np.arange(1, 7)])
+    extremes = [32767, -32768, 2**31 - 1, -(2**31), -100, -1000]
+    codes = np.concatenate([both, -both, -np.arange(1, 7), extremes])
     single = codes.astype(np.float32)  # as Stata stores them
     return np.unique(np.concatenate([codes, single[single % 1 != 0]]))
 
@@ -93,7 +94,8 @@ def _beyond(values: np.ndarray, counts: np.ndarray, side: int, lone: bool) -> li
         step = np.abs(np.diff(values[max(0, at - 6) : at])).max()
         people = counts[at:][np.abs(values[at:] - values[at]) <= 4].sum()  # 97, 98 and 99 go together
         far = gap > FAR * spread and gap >= 3 and (people > 1 or lone or (at == 2 and abs(values[at]) < 100))
-        if far or (gap >= 3 * step and is_spike(values[at], people, gap, spread)):
+        off_scale = values[at] == 9 and step == 1 and gap == 2 and people >= 2 * SPIKE  # 1 to 7, then 9
+        if far or off_scale or (gap >= 3 * step and is_spike(values[at], people, gap, spread)):
             return values[at:][usual[offset:]].tolist()
     return []
 
@@ -107,6 +109,8 @@ def _negative(values: np.ndarray, counts: np.ndarray) -> list[float]:
     """Codes that need not be far: the only values below zero, or a spike at -99 among other debts."""
     below = int(np.searchsorted(values, 0))
     usual, rest = np.isin(values[:below], CODES), values[below:]
+    if len(values) == 2 and values[0] in NEGATIVE_NINES:
+        return values[:1].tolist()
     if below and usual.all() and len(rest) > 1:
         continues = rest[0] == 0 and rest[1] == 1 and values[below - 1] >= -2  # as a difference does
         mirrored = values[0] == -rest[-1]

@@ -54,20 +54,20 @@ class TableReader:
         if self.id_column is not None:
             self._wanted[ID] = self.id_column
         self._sources = list(dict.fromkeys(map(tidy_name, self._wanted.values())))
+        self._request = Request(self._sources, self.encoding, self.decimal, self.limited)
 
     def whole(self, source: object) -> pl.DataFrame:
         """The columns of a path or a frame. With no columns, one null column named "" counts the rows."""
-        request = Request(self._sources, self.encoding, self.limited)
         if not isinstance(source, str | os.PathLike):
-            return next(self._settled([read_frame(source, request)]))
-        batches: Iterable[Batch] = _file_batches(Path(source), request)
+            return next(self._settled([read_frame(source, self._request)]))
+        batches: Iterable[Batch] = _file_batches(Path(source), self._request)
         if {"inferred", "measure", "category"} & set(map(self._role, self.columns)):
             batches = [_joined(list(batches))]  # these roles look at the whole column
         return pl.concat(self._settled(batches)).rechunk()  # so that numpy can share the columns
 
     def batches(self, path: str | os.PathLike[str]) -> Iterator[pl.DataFrame]:
         """The same rows in bounded memory. Every column but a date needs its type listed."""
-        return self._settled(_file_batches(Path(path), Request(self._sources, self.encoding, self.limited)))
+        return self._settled(_file_batches(Path(path), self._request))
 
     def _role(self, name: str) -> Role:
         if name in self.known:

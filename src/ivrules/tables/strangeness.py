@@ -89,7 +89,7 @@ class Strangeness:
             gap = self._gap(code)
             if (code < 0) != (code < self.covariate.low):
                 continue
-            apart = gap >= 3 and is_spike(code, count, gap, spread)
+            apart = (gap >= 3 or (gap == 2 and code == 9)) and is_spike(code, count, gap, spread)
             negative = code < 0 <= self.covariate.low and count >= SPIKE
             nearer = self._codes[code - np.sign(code)] if abs(code) < 10 and gap > 1 else 0  # a count's tail
             stands_out = count > self._company[np.searchsorted(CODES, code)] + nearer

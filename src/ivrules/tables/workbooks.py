@@ -50,7 +50,11 @@ def read_workbook(file: File, request: Request) -> Iterator[Batch]:
     refuse_totals(body[-HEADER_SEARCH_ROWS:], where)
     cells = [[None if row[position] == "" else row[position] for row in body] for position in positions]
     numbers = np.array(list(sheets[name])[header_row:])
-    yield Batch([from_objects(values) for values in cells], numbers[1:] - numbers[0], _decimal_mark(body))
+    yield Batch(
+        [from_objects(values, request.decimal) for values in cells],
+        numbers[1:] - numbers[0],
+        _decimal_mark(body),
+    )
 
 
 def _is_rival(top: Grid, header: Sequence[object], columns: Sequence[str]) -> bool:
