@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import chardet
+import polars as pl
 
 from ivrules.errors import IVRulesError
 from ivrules.tables.files import File
@@ -17,11 +18,10 @@ SAMPLE_SIZE = 65_536
 ADVICE = "Save it as CSV in UTF-8, or name its encoding with encoding= (--encoding), such as 'cp1251'."
 
 # Any bytes pass for Windows-1252. These are how UTF-8, and alphabets other than the Latin, then look.
-_FOLLOWING = bytes(range(0x80, 0xC0)).decode("cp1252", "surrogateescape")
+_FOLLOWING = bytes(range(0x80, 0xC0)).decode("cp1252", "ignore")
 _GARBLED = re.compile(
     rf"[ÂÃÄÅÎÐÑ×ØÙ][{_FOLLOWING}]|[à-ï][{_FOLLOWING}]{{2}}(?<!\xa0.)|([^\0-\x7f])(?!\1)[^\0-\x7f]{{4}}"
 )
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,22 @@ class Text:
                 line += block.count("\n")
 
     def _check(self, block: str, first: int) -> None:
-        if self.guessed and self.encoding == "Windows-1252" and (found := _GARBLED.search(block)):
-            line = first + block.count("\n", 0, found.start())
+        try:
+            block.encode()
+        except UnicodeEncodeError as error:  # an undecoded byte has become a lone surrogate
+            line = first + block.count("\n", 0, error.start)
+            raise IVRulesError(
+                f"Line {line:,} of {self.file} has a byte, {ord(block[error.start]) % 256:#x}, that is not "
+                f"valid in the encoding {self.encoding}. {ADVICE}"
+            ) from error
+        if not self.guessed or self.encoding != "Windows-1252":
+            return
+        runs = pl.Series([block]).str.extract_all(r"[^\x00-\x7f]{2,}")[0].unique(maintain_order=True)
+        if found := _GARBLED.search(" ".join(runs)):
+            line = first + block.count("\n", 0, block.find(found[0]))
             raise IVRulesError(
                 f"{self.file} is not valid UTF-8, and in Windows-1252 its line {line:,} would hold "
                 f"{found[0]!r}: it has a stray byte, or mixes encodings, or is in another. {ADVICE}"
-            )
-        if found := _UNDECODED.search(block):
-            line = first + block.count("\n", 0, found.start())
-            raise IVRulesError(
-                f"Line {line:,} of {self.file} has a byte, {ord(found[0]) - 0xDC00:#x}, that is not valid in "
-                f"the encoding {self.encoding}. {ADVICE}"
             )
 
 
