@@ -16,7 +16,7 @@ from study_designs import STUDIES
 import ivrules
 from ivrules.simulation.truth import Truth
 
-FRESH = 30_000
+FRESH = 20_000
 
 
 def fixed_effects_error(sample, design):

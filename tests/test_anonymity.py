@@ -155,7 +155,7 @@ def test_a_few_wild_cells_change_little(learners):
     clean = world(800, seed=1).assign(x3=lambda f: (45 + 10 * f.x3).round())
 
     def answers(data):
-        study = fit(data, learners=learners)
+        study = fit(data, learners=learners, missing_values=[])
         effect, profile = study.average_effect(), study.treatment_rule(0.3).profile().entries
         balance = [row["before_weighting"] for row in study.diagnostics().balance.entries]
         return effect, balance, [row["standardised_difference"] for row in profile]

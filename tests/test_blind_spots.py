@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from worlds import fit, near, respond, world
+from worlds import fit, four_groups, near, respond, world
 
 import ivrules
 from ivrules import IVRulesError, IVRulesWarning
@@ -134,3 +134,9 @@ def test_the_least_feasible_budget_is_the_one_that_rules_accept():
 def test_a_rule_for_compliers_needs_an_instrument():
     with pytest.raises(IVRulesError, match="needs an instrument"):
         fit(pd.DataFrame(world(300)), instrument=None).treatment_rule(0.25, criterion="compliers")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_identical_rows_are_not_taken_for_a_region(seed):
+    study = fit(four_groups(30_000), covariates=["group"], strata="group" if seed else None, seed=seed)
+    assert study.to_dict()["left_out"] == []

@@ -99,7 +99,7 @@ class Rule(Result):
         return draw(chance, seed).astype(int)
 
     def unfamiliar(self, people: Any, **options: Unpack[Options]) -> np.ndarray:
-        """True for people with a value outside the study's range, a new level, or a first missing value."""
+        """True for people with a value that the study did not see, or of a kind that it left out."""
         newcomers = Newcomers(self.policy, **options)
         return newcomers.flags(read_table(people, **newcomers.reading))
 
@@ -122,7 +122,8 @@ class Rule(Result):
         against, name, critical = self._against(versus, level)
         self._need_effect()
         values = self.origin.evaluation.gain(against, is_tmle(estimator)).scaled(self.policy.unit)
-        return estimates.estimates(f"Gain in {self.policy.outcome} over {name}", values, critical, level)[0]
+        title = f"Gain in {self.policy.outcome} over {name}{self.origin.study.leaving_out}"
+        return estimates.estimates(title, values, critical, level)[0]
 
     def curve(
         self,

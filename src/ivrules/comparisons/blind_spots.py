@@ -93,9 +93,9 @@ def no_comparison(sample: Sample, pilot: Pilot) -> BlindSpot | None:
 
 def extreme_without_comparison(records: Records, chance: np.ndarray) -> np.ndarray | None:
     """The same test along a fitted chance of encouragement, for regions that no few conditions describe."""
-    share = records.draw_share
-    for arm in (0, 1):
-        order = np.argsort(chance if arm else -chance, kind="stable")
+    share, shuffled = records.draw_share, np.random.default_rng(0).permutation(len(chance))
+    rising = shuffled[np.argsort(chance[shuffled], kind="stable")]  # ties come sorted by arm
+    for arm, order in enumerate((rising[::-1], rising)):
         rare = np.cumsum((share * (records.instrument == arm))[order])
         sizes = np.arange(1, len(order) + 1)
         margin = rare[np.minimum(2 * sizes, len(order)) - 1] - rare - CONTRAST * rare - LEAST_NEARBY
@@ -147,7 +147,7 @@ def few_compliers(sample: Sample, pilot: Pilot, cluster: np.ndarray | None) -> B
     axes = _axes(sample, pilot)
     for column in sample.strata:
         if column.name not in sample.roles.covariates and column.n_unique() < WIDTH:
-            codes, levels = label_codes(column)[sample.order], tuple(column.unique().sort().cast(str))
+            codes, levels = label_codes(column)[sample.order], tuple(column.alias("").unique().sort())
             axes.append(Axis(((column.name, 1.0),), codes, codes.copy, levels))
     each, low = np.sign(overall) * influence + typical * lever**2 / records.mean(lever**2), None
     for middle in sorted({WEAK[1] * typical, least}, reverse=True):  # no compliers, against twice as many

@@ -37,6 +37,7 @@ def constant_within(values: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 def label_codes(column: pl.Series) -> np.ndarray:
     """A code for each value, in sorted order. Missing is a value, and comes first."""
+    column = column.alias("")  # polars takes a name such as * for a pattern
     if column.dtype.is_numeric() and not column.has_nulls():
         values = column.to_numpy()
         if np.ptp(values) <= len(values) and ((whole := values.astype(np.intp)) == values).all():
@@ -69,7 +70,7 @@ class Columns:
         series = {column.name: column for column in sample.strata}
         glance = sample.order[:: 1 + len(sample.order) // GLANCE]
         for name in roles.covariates:
-            seen = sample.people[name].gather(glance).drop_nulls()
+            seen = sample.people[name].alias("").gather(glance).drop_nulls()
             if name in self.labels or (seen % 1 == 0).all() or seen.n_unique() < 0.8 * len(seen):
                 series.setdefault(name, sample.people[name])
         self.codes = {name: label_codes(column)[sample.order] for name, column in series.items()}

@@ -44,10 +44,11 @@ def imbalance(pilot: Pilot, group: np.ndarray, fitted: int = 0, among: np.ndarra
     if used.sum() - fitted < 1:
         return Imbalance(0.0, 0.0)
     size, excess, spread, level, squares, own = (values[used] for values in sums)
-    together = ((excess * level - own) / size).sum()  # each one's excess, times the others' outcomes
+    # Each one's excess times the others' outcomes; or times all, where the pilot left the groups no excess.
+    together = min(abs(((excess * level - each) / size).sum()) for each in (own, 0))
     error = np.sqrt((spread * ((size - 2) * level**2 + squares) / size**3).sum())
     odds = _odds_score(excess**2 / spread, size, np.minimum(spread / size, 0.25), fitted)
-    return Imbalance(odds, float(abs(together) / (error + 1e-300)))
+    return Imbalance(odds, float(together / (error + 1e-300)))
 
 
 def hidden_bias(residual: np.ndarray, group: np.ndarray) -> float:

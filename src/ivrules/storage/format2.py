@@ -1,4 +1,4 @@
-"""Format 2: format 1, with value labels' codes, the people left out, and boosted trees written as JSON."""
+"""Format 2: format 1, with codes for labels and gaps, the people left out, and boosted trees as JSON."""
 
 from ivrules.learners.model import Model
 from ivrules.learners.trees import Fork
@@ -10,6 +10,8 @@ from ivrules.tables.regions import Condition, Region
 
 COVARIATE = format1.COVARIATE | {
     "codes": many(row(TEXT, TEXT)),
+    "missing": many(TEXT),
+    "real": FLAG,
 }
 TREE: Kind = Kind(
     lambda stored: (FORK if isinstance(stored, dict) else NUMBER).read(stored),

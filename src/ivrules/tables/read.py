@@ -11,6 +11,7 @@ import polars as pl
 
 from ivrules.errors import IVRulesError
 from ivrules.options import check_notation
+from ivrules.process import refuse_broken_fork
 from ivrules.tables.cells import Batch, ColumnReader, Role
 from ivrules.tables.covariates import Covariate
 from ivrules.tables.files import File, Request, find_file
@@ -45,6 +46,7 @@ class TableReader:
     meanings: dict[str, Meaning] = field(default_factory=dict, init=False)  # what reading has settled
 
     def __post_init__(self) -> None:
+        refuse_broken_fork()
         check_notation(self.encoding, self.decimal)
         names = [tidy_name(column) for column in self.columns]
         for name in names:
