@@ -83,6 +83,8 @@ def test_effects_of_treatment_leave_out_those_with_no_compliers(unmoved):
     assert "leaving out people with x2 >" in unmoved.average_effect().title
     rule = unmoved.treatment_rule(0.25)
     assert (rule.unfamiliar(FRESH) != (FRESH.x2 > 0.7)).mean() < 0.02
+    with pytest.warns(IVRulesWarning, match="could not show the effect for such people"):
+        rule.predict(FRESH)
     assert any("of whom hardly any comply" in line for line in judge(gather(rule)).details)
 
 

@@ -236,7 +236,8 @@ def test_results_print_and_convert(study):
 
 def test_offers_that_work_without_moving_treatment_are_ranked_whichever_sign_a_split_guesses():
     half = world(1000, compliance=lambda w: 0.0)
-    data = pd.concat([half.assign(z=0), half.assign(z=1, y=half.y + 2 * half.x1)])  # take-up is exactly equal
+    twins = half.assign(z=1, y=half.y + 2 * half.x1, **(half[["x1", "x2", "x3"]] + 1e-6))  # else, pairs
+    data = pd.concat([half.assign(z=0), twins])  # take-up is exactly equal
     signs = set()
     for seed in range(4):
         study = fit(data, repeats=2, seed=seed)

@@ -52,6 +52,13 @@ def test_a_loaded_rule_is_identical(fitted, make, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["flexible", "tree"])
+def test_format_2_still_opens(name):
+    people, rule = pd.read_csv(FIXTURES / "people-2.csv"), ivrules.load(FIXTURES / f"{name}-2.ivr")
+    assert rule.priority(people) == pytest.approx(people[name], abs=1e-6)
+    assert (rule.unfamiliar(people) == people[f"{name}_unfamiliar"]).all()
+
+
+@pytest.mark.parametrize("name", ["flexible", "tree"])
 def test_format_1_still_opens(name):
     people = pd.read_csv(FIXTURES / "people.csv")
     assert ivrules.load(FIXTURES / f"{name}-1.ivr").priority(people) == pytest.approx(people[name], abs=1e-6)

@@ -23,7 +23,7 @@ def reference(versus: Versus, rows: int, covariates: Callable[[], Any]) -> tuple
     if not callable(versus):
         raise IVRulesError(
             f"versus is {versus!r:.60}. Give one of {', '.join(map(repr, NAMED))}, a probability, or a "
-            "function from a frame of covariates to probabilities. For what happens today, use 'current': "
+            "function from a frame of covariates to probabilities. For the study's own mix, use 'current': "
             "the observed treatment itself is not a valid reference."
         )
     people = covariates()

@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
         counts = ", ".join(f"{name} {count:,}" for name, count in tally.unfamiliar_by_covariate.items())
         tell(
             f"Warning: {tally.unfamiliar:,} of the people are unlike the study's, with a value out of "
-            f"range, a new level or a gap. By covariate: {counts}."
+            f"range, a new level or a gap, or of a kind that it left out. By covariate: {counts}."
         )
     for warning in tally.warnings:
         tell(f"Warning: {warning}")

@@ -38,7 +38,7 @@ def further_borders(sides: Sequence[Side]) -> int:
     """How many more choices than one cut the search made, each of which could fit noise."""
     conditions = [side.condition for side in sides]
     ends = (max(np.isfinite([each.low, each.high]).sum(), 1) for each in conditions)
-    return int(sum(ends) + sum(len(each.terms) > 1 for each in conditions)) - 1
+    return int(sum(ends) + sum(min(len(each.terms) - 1, 2) for each in conditions)) - 1
 
 
 def best_box(axes: Sequence[Axis], evidence: np.ndarray) -> list[Side]:

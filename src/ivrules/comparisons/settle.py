@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ivrules.comparisons.blind_spots import BlindSpot, few_compliers, no_comparison
+from ivrules.comparisons.blind_spots import BlindSpot
+from ivrules.comparisons.compliers import few_compliers
 from ivrules.comparisons.groups import Columns, Grouping, constant_within, crossed, label_codes, numbered
 from ivrules.comparisons.omissions import (
     Omission,
@@ -15,6 +16,7 @@ from ivrules.comparisons.omissions import (
     without_compliers,
     without_plain_border,
 )
+from ivrules.comparisons.overlap import no_comparison
 from ivrules.comparisons.pilot import Pilot
 from ivrules.comparisons.search import find_draws, next_grouping
 from ivrules.comparisons.units import with_units

@@ -105,7 +105,7 @@ def tree(found: Findings) -> Iterator[Block]:
             for row in leaves.entries
         ]
         yield Table(leaves.title, tuple(rows))
-        yield "The gains come from trees grown likewise on part of the data, which may split differently."
+        yield "The gains come from trees grown on part of the data, adjusted for how this one differs."
 
 
 def chosen(found: Findings) -> Iterator[Block]:

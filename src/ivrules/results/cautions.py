@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import logit
 
-from ivrules.comparisons.blind_spots import extreme_without_comparison
 from ivrules.comparisons.omissions import UNDECIDE
+from ivrules.comparisons.overlap import extreme_without_comparison
 from ivrules.comparisons.settle import Comparisons
 from ivrules.errors import IVRulesError
 from ivrules.estimation.crossfit import CrossFit

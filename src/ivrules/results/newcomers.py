@@ -41,6 +41,7 @@ class Newcomers:
         self._columns = [Strangeness(each, declared.get(each.name) == ()) for each in policy.used.values()]
         self.people = self.blank_rows = 0
         self.unfamiliar: Counter[str] = Counter()  # by covariate
+        self._left_out: Counter[str] = Counter()  # by description
 
     def flags(self, people: pl.DataFrame) -> np.ndarray:
         """Who is unfamiliar in any covariate."""
@@ -59,7 +60,10 @@ class Newcomers:
             if not each.covariate.levels:
                 refuse_infinite(column, rows)
             columns[column.name] = each.add(column, rows)
-        return self.policy.appraise(pl.DataFrame(columns))
+        people, covariates = pl.DataFrame(columns), {each.name: each for each in self.policy.covariates}
+        for region in self.policy.left_out:
+            self._left_out[str(region)] += int(region.holds(people, covariates).sum())
+        return self.policy.appraise(people)
 
     def check(self, *, listing: bool) -> None:
         """Refuse a table that seems to be coded unlike the study's. For a list, odd numbers count too."""
@@ -72,6 +76,11 @@ class Newcomers:
 
     def warnings(self) -> list[str]:
         found = [message for each in self._columns for message in each.warnings()]
+        found += [
+            f"{count:,} people have {who}. The study could not show the effect for such people, so their "
+            "scores are extrapolated."
+            for who, count in (+self._left_out).items()
+        ]
         if self.blank_rows:
             found.append(
                 f"Wholly blank rows ({self.blank_rows:,}) are skipped, so the results are for the "
