@@ -54,11 +54,17 @@ def test_people_who_lack_a_covariate_may_have_no_comparison():
     assert rule.unfamiliar(data)[:300].all()
 
 
-def test_no_overlap_that_has_no_plain_border_is_refused_and_described():
-    data = people(6000)
-    inside = (data.x1 * data.x2).abs() > 0.35 + 0.3 * np.sin(3 * data.x3)
-    with pytest.raises(IVRulesError, match="all but decide 'z'"):
-        fit(respond(data.assign(z=data.z.mask(inside, 1)), data.x1))
+@pytest.mark.parametrize(
+    ("inside", "message"),
+    [
+        (lambda w: w.x1**2 + w.x2**2 > 3, "several kinds of people.*x[12] > 1"),
+        (lambda w: w.x1**2 + w.x2**2 + w.x3**2 < 1.2, "for at least.*x1 is middling"),
+    ],
+)
+def test_no_overlap_that_has_no_plain_border_is_refused_and_described(inside, message):
+    data = people(2000)
+    with pytest.raises(IVRulesError, match=f"all but decide 'z'.*{message}"):
+        fit(respond(data.assign(z=data.z.mask(inside(data), 1)), data.x1))
 
 
 @pytest.mark.parametrize("seed", range(3))

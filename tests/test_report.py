@@ -196,3 +196,26 @@ def test_a_dead_instrument_leaves_the_gain_of_encouraging(data):
 def test_a_bad_level_is_refused(found):
     with pytest.raises(ivrules.IVRulesError, match="95"):
         gather(found.rule, level=95)
+
+
+@pytest.mark.parametrize(
+    ("low", "p_value", "borderline"),
+    [(0.3, 1e-5, True), (-0.3, 0.5, True), (2, 0.02, True), (2, 1e-5, False), (-1, 0.5, False)],
+)
+def test_a_verdict_near_its_edge_says_so(found, low, p_value, borderline):
+    gain = found.gains["random"]
+    gains = found.gains | {
+        "random": replace(gain, interval=(low * gain.std_error, (low + 3.9) * gain.std_error))
+    }
+    verdict = judge(replace(found, gains=gains, curve=replace(found.curve, p_value=p_value)))
+    assert verdict.borderline == borderline == verdict.details[0].startswith("This verdict is borderline")
+
+
+def test_the_verdict_says_who_is_chosen_and_what_each_arm_did(found, study, data):
+    chosen = data["x"].filter(found.rule.predict(data) == 1).mean()
+    assert f"chooses mainly by high x (a mean of {chosen:.2f} among the chosen" in words(found)
+    assert "The rule chooses people with x > " in words(gather(study.treatment_rule(0.9, max_depth=1)))
+    assert f"{100 * data['a'].filter(~data['z']).mean():.3g}% were treated without encouragement" in words(
+        found
+    )
+    assert "today" not in words(found)

@@ -52,9 +52,9 @@ class _Compliance:
     def judge(self, sides: Sequence[Side], axes: int) -> BlindSpot | None:
         members = np.all([side.holds for side in sides], axis=0)
         share, arms = self.records.mean(members), self.records.instrument
-        if not LEAST_SHARE < share < 1 - LEAST_SHARE or not (
-            np.ptp(arms[members]) and np.ptp(arms[~members])
-        ):
+        if not LEAST_SHARE < share < 1 - LEAST_SHARE:
+            return None
+        if np.ptp(arms[members]) == 0 or np.ptp(arms[~members]) == 0:
             return None
         (inside, one), (outside, other) = self.among(members), self.among(~members)
         usual = self.noise / np.sqrt(self.records.mean(members * self.information))  # a floor under errors

@@ -158,6 +158,7 @@ def _rest(now: _Current, members: np.ndarray, omitted: Omission, folds: int) -> 
     try:
         checks.enough_rows(len(rest.order), folds)
         checks.check_arms(rest.records, rest.roles, folds)
+        checks.check_observed(rest.records, rest.roles)
     except IVRulesError as error:
         raise IVRulesError(omitted.refusal) from error
     return rest

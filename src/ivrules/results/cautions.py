@@ -36,16 +36,17 @@ def _how_they_differ(sample: Sample, rows: np.ndarray) -> str:
     found = []
     for name, values in traits(sample, sample.covariates):
         theirs, everyone = (each[~np.isnan(each)] for each in (values[rows], values))
-        if len(theirs) > 1 and (spread := everyone.std()) > 0:
-            shift, stretch = (theirs.mean() - everyone.mean()) / spread, theirs.std() / spread - 1
-            kind = (
-                ("low", "high")[int(shift > 0)]
-                if abs(shift) > abs(stretch)
-                else ("middling", "extreme")[int(stretch > 0)]
-            )
-            found.append((np.hypot(shift, stretch), f"{kind} {name}"))
-    clearest = [words for size, words in sorted(found, reverse=True)[:3] if size > max(found)[0] / 3]
-    return f"They tend to have {' and '.join(clearest)}."
+        if len(theirs) < 2 or not (spread := everyone.std()):
+            continue
+        shift, stretch = (theirs.mean() - everyone.mean()) / spread, theirs.std() / spread - 1
+        if name not in sample.roles.covariates:  # a level, or a gap
+            found.append((shift, name))
+        elif abs(shift) > abs(stretch) / 3:
+            found.append((abs(shift), f"{name} is {'high' if shift > 0 else 'low'}"))
+        else:
+            found.append((abs(stretch), f"{name} is {'extreme' if stretch > 0 else 'middling'}"))
+    clearest = [words for size, words in sorted(found, reverse=True)[:3] if size >= max(found)[0] / 3]
+    return f"Typically for them, {' and '.join(clearest)}."
 
 
 def warnings_for(comparisons: Comparisons, fit: CrossFit) -> list[str]:

@@ -38,7 +38,7 @@ def check_design(
     notes = []
     check_arms(records, roles, folds)
     _check_known(records, name)
-    _check_observed(records, roles)
+    check_observed(records, roles)
     for covariate in covariates:
         column = values[covariate.name]
         if column.min() == column.max():
@@ -87,7 +87,7 @@ def _check_known(records: Records, name: str) -> None:
             )
 
 
-def _check_observed(records: Records, roles: Roles) -> None:
+def check_observed(records: Records, roles: Roles) -> None:
     if not (missing := np.isnan(records.outcome)).any():
         return
     cell = (2 * records.instrument + records.treatment).astype(int)
