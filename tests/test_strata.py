@@ -252,3 +252,19 @@ def test_the_report_counts_strata_and_balances_within_them():
     for name in ("x2", "strata of 'site'"):
         assert balance[name]["before_weighting"] > 0.5
         assert abs(balance[name]["within_strata"]) < 1e-3
+
+
+def test_odds_that_differ_within_named_strata_are_found():
+    data = sites(300, 20).assign(site=lambda f: f.code // 10, year=lambda f: f.code % 10)
+    study = quick(data, covariates=["x1", "year"], strata="site")
+    assert "'site' × 'year'" in study.size
+    assert near(study.average_effect(), 0.2)
+
+
+def test_cells_that_only_predict_the_outcome_cost_no_rows():
+    data = sites(300, 6, odds=0).assign(site=lambda f: f.code // 10, year=lambda f: f.code % 10)
+    assert data.groupby("code").z.nunique().min() == 1
+    study = quick(data, covariates=["x1", "year"], strata="site")
+    assert study.to_dict()["people"] == len(data)
+    assert near(study.average_effect(), 0.2)
+    assert study.average_effect().std_error < 0.12  # 0.15 without the cells' levels

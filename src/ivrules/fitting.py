@@ -151,11 +151,12 @@ def _inputs(sample: Sample, names: list[str], plain: bool) -> Covariates:
 
 
 def _plan(comparisons: Comparisons, libraries: dict[str, Library], folds: int, seed: int) -> Plan:
-    sample, inputs = comparisons.sample, comparisons.covariates
+    sample, inputs, adjust_for = comparisons.sample, comparisons.covariates, comparisons.with_ranks
     seen = [name for name in sample.roles.covariates if name not in comparisons.unseen]
     if comparisons.unseen:
         inputs = _inputs(sample, seen, inputs.plain)
+        adjust_for = inputs.with_ranks(sample.order)
     decide_on = [covariate.name for covariate in comparisons.decide_on]
     subset = _inputs(sample, decide_on, inputs.plain) if len(decide_on) < len(seen) else None
-    adjust_for, binary = inputs.with_ranks(sample.order), sample.scale.binary
+    binary = sample.scale.binary
     return Plan(sample.records, sample.order, adjust_for, inputs, subset, binary, libraries, folds, seed)

@@ -45,6 +45,11 @@ def label_codes(column: pl.Series) -> np.ndarray:
     return numbered(column.rank("dense").fill_null(0).to_numpy().astype(np.intp))
 
 
+def _repeats(values: np.ndarray) -> bool:
+    seen = values[~np.isnan(values)]
+    return bool((seen % 1 == 0).all() or len(np.unique(seen)) < 0.8 * len(seen))
+
+
 @dataclass(frozen=True)
 class Grouping:
     """Columns to cross."""
@@ -70,8 +75,7 @@ class Columns:
         series = {column.name: column for column in sample.strata}
         glance = sample.order[:: 1 + len(sample.order) // GLANCE]
         for name in roles.covariates:
-            seen = sample.people[name].alias("").gather(glance).drop_nulls()
-            if name in self.labels or (seen % 1 == 0).all() or seen.n_unique() < 0.8 * len(seen):
+            if name in self.labels or _repeats(sample.people[name].to_numpy()[glance]):
                 series.setdefault(name, sample.people[name])
         self.codes = {name: label_codes(column)[sample.order] for name, column in series.items()}
         if roles.cluster is not None and sample.records.cluster is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from ivrules.comparisons.pilot import Pilot
 from ivrules.comparisons.search import find_draws, next_grouping
 from ivrules.comparisons.units import with_units
 from ivrules.errors import IVRulesError
+from ivrules.learners.features import Features
 from ivrules.learners.inputs import Covariates
 from ivrules.tables import checks
 from ivrules.tables.covariates import Covariate
@@ -39,6 +41,7 @@ class Comparisons:
 
     sample: Sample  # of the people who are left, with their strata, units and blocks
     covariates: Covariates  # all of theirs, as the learners take them
+    with_ranks: Covariates  # the same, for the nuisance regressions
     groupings: tuple[Grouping, ...]  # the finest first
     omissions: tuple[Omission, ...]
     unseen: tuple[str, ...]  # text covariates whose groups each lie within one fold
@@ -63,19 +66,27 @@ class _Current:
         self.sample, self.columns, self._learn = sample, Columns(sample), learn
         records = sample.records.take(sample.order)
         self.records = replace(records, draw=find_draws(records.instrument, self.columns, sample.roles))
-        self._covariates: Covariates | None = None
 
-    def pilot(self, groupings: Sequence[Grouping]) -> tuple[Pilot, Covariates]:
-        if self._covariates is None:
-            self._covariates = self._learn(self.sample)
-            self._features = self._covariates.with_ranks(self.sample.order).take(self.sample.order).features
+    @cached_property
+    def covariates(self) -> Covariates:
+        return self._learn(self.sample)
+
+    @cached_property
+    def with_ranks(self) -> Covariates:
+        return self.covariates.with_ranks(self.sample.order)
+
+    @cached_property
+    def _features(self) -> Features:
+        return self.with_ranks.take(self.sample.order).features
+
+    def pilot(self, groupings: Sequence[Grouping]) -> Pilot:
         records, covariates = self.records, self.sample.covariates
         if groupings:
             strata = [_pooled(records.instrument, self.columns.groups(each)) for each in groupings]
             draw = None if records.draw is None else crossed(records.draw, strata[0])
             records = replace(records, strata=np.column_stack(strata), draw=draw)
         curved = tuple(j for j, each in enumerate(covariates) if self.columns.counts.get(each.name, 0) > 2)
-        return Pilot(records, self._features, curved), self._covariates
+        return Pilot(records, self._features, curved)
 
 
 def settle(sample: Sample, folds: int, learn: Learn, earlier: Sequence[Omission] = ()) -> Comparisons:
@@ -87,15 +98,14 @@ def settle(sample: Sample, folds: int, learn: Learn, earlier: Sequence[Omission]
     while True:
         groupings = sorted(groupings, key=lambda each: -now.columns.groups(each).max())
         if (omission := _one_armed(now, groupings)) is None:
-            pilot, covariates = now.pilot(groupings)
+            pilot = now.pilot(groupings)
             if pilot.records.known_probability is None and (spot := no_comparison(now.sample, pilot)):
                 spots.append(spot)
                 if sum(round(each.rate) == round(spot.rate) for each in spots) > MOST_REGIONS:
                     raise IVRulesError(without_plain_border(spots, roles))
                 omission = without_comparison(spot, roles), spot.members
             elif tried < MOST_GROUPINGS and (new := next_grouping(pilot, now.columns, groupings, roles)):
-                new = replace(new, whole=new.whole or any(old.whole and new.within(old) for old in groupings))
-                groupings, tried = [*(old for old in groupings if not new.within(old)), new], tried + 1
+                groupings, tried = [*_not_replaced(groupings, new), new], tried + 1
                 continue
             else:
                 break
@@ -109,21 +119,24 @@ def settle(sample: Sample, folds: int, learn: Learn, earlier: Sequence[Omission]
     spot = few_compliers(now.sample, pilot, records.cluster) if roles.instrument else None
     settled = Comparisons(
         _with_records(now.sample, replace(records, reluctant=None if spot is None else spot.members)),
-        covariates,
+        now.covariates,
+        now.with_ranks,
         tuple(groupings),
         tuple(omissions),
         tuple(unseen),
         now.sample.records.cluster,
     )
-    if (
-        spot is None
-        or not spot.hopeless
-        or sum(each.reason == "no_compliers" for each in omissions) > MOST_REGIONS
-    ):
+    regions = sum(each.reason == "no_compliers" for each in omissions)
+    if spot is None or not spot.hopeless or regions > MOST_REGIONS:
         return settled
     omitted = without_compliers(spot, roles)
     rest = settle(_rest(now, spot.members, omitted, folds), folds, learn, [*omissions, omitted])
     return replace(settled, with_compliers=rest.with_compliers or rest)
+
+
+def _not_replaced(groupings: Sequence[Grouping], new: Grouping) -> list[Grouping]:
+    """A finer grouping replaces a coarser one, unless it would pool people across strata that must not be."""
+    return [old for old in groupings if not new.within(old) or (old.whole and not new.whole)]
 
 
 def _by_strata(sample: Sample) -> Sample:
