@@ -112,7 +112,7 @@ def fit(
     def learn(sample: Sample) -> Covariates:
         return _inputs(sample, roles.covariates, plain)
 
-    def fit_on(comparisons: Comparisons) -> CrossFit:
+    def fit_on(comparisons: Comparisons, count: int | None) -> CrossFit:
         plan = _plan(comparisons, chosen, folds, seed)
         fitted = CrossFit(plan, fit_splits(plan, count, workers, progress), threads, sample.scale.limits)
         refuse_no_overlap(comparisons.sample, fitted)
@@ -120,8 +120,8 @@ def fit(
 
     with pool(n_jobs, scheduler, "threading") as workers:
         everyone = settle(sample, folds, learn)
-        fitted, rest = fit_on(everyone), everyone.with_compliers
-        fitted_rest = None if rest is None else fit_on(rest)
+        fitted, rest = fit_on(everyone, count), everyone.with_compliers
+        fitted_rest = None if rest is None else fit_on(rest, len(fitted.splits))
         found = (*sample.notes, *notes, *warnings_for(everyone, fitted))
 
     for message in found:
