@@ -48,12 +48,11 @@ def gains(found: Findings) -> Iterator[Block]:
 def effects(found: Findings) -> Iterator[Block]:
     units = found.units
     study, roles = found.study, found.study.sample.roles
-    rest = study.with_compliers
-    everyone = "everyone" + " but those with hardly any compliers" * (rest is not None)
+    among = "the people studied" if study.leaving_out else "everyone"
+    if study.with_compliers is not None:
+        among = "everyone but those with hardly any compliers"
     results = {
-        f"{roles.treatment}, among {'the people studied' if study.leaving_out and not rest else everyone}": (
-            found.average_effect
-        ),
+        f"{roles.treatment}, among {among}": found.average_effect,
         f"{roles.treatment}, among compliers": found.complier_effect,
         f"{roles.treatment}, by two-stage least squares": found.two_stage_least_squares,
         f"{roles.instrument} itself (intention to treat)": found.offer_effect,

@@ -1,11 +1,12 @@
 """The checks on the instrument."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
 
 import numpy as np
 
+from ivrules.comparisons.groups import Grouping
 from ivrules.comparisons.settle import Comparisons
 from ivrules.estimation import scores
 from ivrules.estimation.crossfit import CrossFit
@@ -101,15 +102,22 @@ def clipping(fit: CrossFit) -> dict[str, int]:
     }
 
 
-def strata(comparisons: Comparisons) -> Table:
-    records, named, rows = comparisons.sample.records, comparisons.sample.roles.strata, []
+def _stratum_shares(comparisons: Comparisons) -> Iterator[tuple[Grouping, int, np.ndarray]]:
+    """Each grouping, its count of strata, and the share encouraged in each person's stratum."""
+    records = comparisons.sample.records
     for grouping, group in zip(comparisons.groupings, records.groupings, strict=False):
-        shares = group_means(records.instrument, records.weight, group)[group]
+        shares = group_means(records.instrument, records.weight, group)
+        yield grouping, len(shares), shares[group]
+
+
+def strata(comparisons: Comparisons) -> Table:
+    named, rows = comparisons.sample.roles.strata, []
+    for grouping, count, shares in _stratum_shares(comparisons):
         rows.append(
             {
                 "of": str(grouping),
                 "source": "named" if list(grouping.columns) == named else "found",
-                "strata": int(group.max()) + 1,
+                "strata": count,
                 "share_encouraged_in_the_middle_80%": tuple(np.quantile(shares, [0.1, 0.9]).tolist()),
             }
         )
@@ -195,10 +203,7 @@ def _balance(comparisons: Comparisons, chance: np.ndarray) -> Table:
     """With strata, also under their weights alone. A stratum itself counts by its share encouraged."""
     sample = comparisons.sample
     records, weight = sample.records, sample.records.weight
-    shares = {
-        f"strata of {grouping}": group_means(records.instrument, weight, group)[group]
-        for grouping, group in zip(comparisons.groupings, records.groupings, strict=False)
-    }
+    shares = {f"strata of {grouping}": each for grouping, _, each in _stratum_shares(comparisons)}
     chances = {"before_weighting": np.full(len(weight), 0.5), "after_weighting": chance}
     if shares:
         chances["within_strata"] = within_strata(records, 0.0)

@@ -71,9 +71,9 @@ def estimates(
 ) -> list[Estimate]:
     """Wald intervals, kept within ±`limit` and within the values' own reach."""
     results, limits = [], np.minimum(np.broadcast_to(values.reach, values.estimates.shape), limit)
-    for value, error, limit in zip(values.estimates, values.std_errors.tolist(), limits, strict=True):
-        middle = np.clip(value, -limit, limit)
-        low, high = np.clip([middle - critical * error, middle + critical * error], -limit, limit).tolist()
+    for value, error, most in zip(values.estimates, values.std_errors.tolist(), limits, strict=True):
+        middle = np.clip(value, -most, most)
+        low, high = np.clip([middle - critical * error, middle + critical * error], -most, most).tolist()
         results.append(Estimate(title, float(middle) + 0.0, error, (low, high), low, level))
     return results
 

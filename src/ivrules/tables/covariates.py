@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from ivrules.errors import IVRulesError
-from ivrules.tables.anonymity import public_range
+from ivrules.tables.anonymity import CROWD, public_range
 from ivrules.tables.matching import MISSING, OTHER, Matcher
 
-RARE_LEVEL = 5  # a level with fewer people is pooled, so a rule never names an individual's value
+RARE_LEVEL = CROWD  # a level with fewer people is pooled, so a rule never names anyone's own value
 MOST_LEVELS = 1500  # over all text covariates
 AS_STRATA = (
     "If it is a group within which the instrument was assigned, such as a site or a lottery, name it in "
