@@ -127,7 +127,7 @@ def one_feature(name, seed):
         ),
     }
     for rule in (study.treatment_rule(0.25, **rule_options), study.encouragement_rule(0.38, **rule_options)):
-        truth = Truth(fresh, rule.policy.problem, rule.policy.cost)
+        truth = Truth(fresh, rule.policy.problem)
         chosen = truth.delivered(rule)
         for versus in ("random", "nobody", "current"):
             found[f"{rule.kind[:-4]}. v {versus}"] = covers(rule.gain(versus), truth.gain(chosen, versus))

@@ -19,7 +19,7 @@ import polars as pl
 
 with atheris.instrument_imports(include=["ivrules"]):
     import ivrules
-    from ivrules import storage
+    from ivrules.policy import storage
     from ivrules.tables.regions import Condition, Region
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"

@@ -11,7 +11,7 @@ import numpy as np
 import peers
 from common import fit, markdown, setting
 
-from ivrules.estimation.problems import Problem
+from ivrules.scores.problem import Budget, Problem
 from ivrules.simulation.ranking_designs import RANKING_DESIGNS
 from ivrules.simulation.truth import Truth
 
@@ -33,7 +33,7 @@ def regret(truth, ranking, cost, budget):
     """With the budget spent exactly: `ranking` is a benefit per cost, lifted so that everyone has some."""
     best = truth.benefit / truth.cost
     gains = [
-        truth.gain(truth.cut(((r - r.min() + 1) * c, c), budget), "random")
+        truth.gain(truth.cut((r - r.min() + 1) * c, c, budget), "random")
         for r, c in ((ranking, cost), (best, truth.cost))
     ]
     return 1 - gains[0] / gains[1]
@@ -42,11 +42,15 @@ def regret(truth, ranking, cost, budget):
 def one_sample(design, n, seed, versions):
     warnings.simplefilter("ignore")
     sample, fresh = design.sample(n, seed), design.population(FRESH, 10**6 + seed)
-    treat, encourage = Truth(fresh, Problem("expected")), Truth(fresh, Problem("encouragement", "treated"))
+    treat, encourage = (
+        Truth(fresh, Problem("expected")),
+        Truth(fresh, Problem("encouragement", (Budget(counts="treated"),))),
+    )
     budget = encourage.anyway + SHARE * encourage.cost.mean()  # what encouraging a random quarter would spend
     study = fit(sample, n_jobs=1)
     rules = study.treatment_rule(SHARE), study.encouragement_rule(budget)
-    benefit, cost = rules[1].policy.appraise(fresh.covariates)
+    menu = rules[1].policy.menu(fresh.covariates)
+    benefit, cost = menu.benefit.ravel(), menu.cost.ravel()
     rankings = {
         peer: peers.ranking(peer, version, design.name, seed, sample, fresh.covariates)
         for peer, version in versions.items()

@@ -2,8 +2,13 @@
 
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+
+from ivrules.inference.references import REFERENCES
+from ivrules.nuisance.outcomes import TRANSFORMS
+from ivrules.scores.counting import COUNTS
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -11,6 +16,15 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def _tables_restored():
+    """The page on contributing adds to them."""
+    before = list(TRANSFORMS)
+    with patch.dict(COUNTS), patch.dict(REFERENCES):
+        yield
+    TRANSFORMS[:] = before
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)

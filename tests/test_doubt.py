@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import linprog
 from worlds import fit, near, world
 
-from ivrules.estimation.bounds import lower_terms, upper_terms
+from ivrules.scores.bounds import lower_terms, upper_terms
 
 TYPES = list(product((0, 1), repeat=4))  # A(0), A(1), Y(0), Y(1)
 SEEN = np.array(

@@ -5,15 +5,18 @@ import pytest
 from scipy.optimize import linprog
 from worlds import CELLS, GROUPS, cell_probabilities, fit, four_groups
 
-from ivrules.estimation import scores, violations
-from ivrules.estimation.allocation import Ranking
-from ivrules.estimation.gain import gain, outcome_value
-from ivrules.estimation.problems import Problem
-from ivrules.estimation.scores import Nuisances
-from ivrules.estimation.split import Split
-from ivrules.estimation.strength import Guard
+from ivrules.allocation.held_out import HeldOut
+from ivrules.inference import references, violations
+from ivrules.inference.gain import gain
+from ivrules.inference.rules import given_decisions, held_out_decisions
+from ivrules.inference.values import outcome_value
 from ivrules.learners.super_learner import Regression
 from ivrules.learners.task import Folds
+from ivrules.nuisance.fits import Nuisances
+from ivrules.nuisance.split import Split
+from ivrules.nuisance.strength import ComplianceFloor
+from ivrules.scores import doubly_robust as scores
+from ivrules.scores.problem import Budget, Problem
 from ivrules.tables.records import Records
 
 REFERENCES = ("nobody", "everyone", "random", "current")
@@ -59,23 +62,44 @@ def true_split():
     rankers = {name: Regression(values[None], {}, None) for name, values in known.items()}
     rows = np.arange(len(z))
     return Split(
-        rows, Folds(np.array([0, len(z)])), records, nuisances, rankers, Guard(1, 1e-6), None, {}, {}, 0
+        rows,
+        Folds(np.array([0, len(z)])),
+        records,
+        nuisances,
+        rankers,
+        ComplianceFloor(1, 1e-6),
+        None,
+        {},
+        {},
+        0,
     )
 
 
-def true_gain(counts, budget, versus, tmle=True, prices=None, value=None):
-    split, problem = true_split(), Problem("encouragement", counts) if counts else Problem("expected")
-    price = None if prices is None else prices[CELLS[:, 0]]
+def asked(counts, budget, prices):
+    budgets = (Budget(budget, counts or "encouraged", None if prices is None else "price"),)
+    costs = {} if prices is None else {"price": prices[CELLS[:, 0]]}
+    return Problem("encouragement" if counts else "expected", budgets), costs
 
-    def appraise(known, rows):
-        return problem.benefit_and_cost(known, split.guard, 1.0 if price is None else price)
 
-    allocation = Ranking(split, problem, appraise, price).allocate(budget)
-    fixed = {"nobody": 0.0, "everyone": 1.0}.get(versus)
-    reference = versus if fixed is None else np.full(len(CELLS), fixed)
-    return allocation, gain(
-        allocation, value(split) if value else outcome_value(split, problem.criterion), reference, tmle
-    )
+def true_allocation(problem, costs, least=0.0):
+    split = true_split()
+
+    def menu(predictions, rows):
+        return problem.menu(predictions, split.floor, costs, rows)
+
+    return HeldOut(split, split.rankers, menu, problem.spending(split, costs), least).allocate(problem.bounds)
+
+
+def over(rule, versus, encourages, tmle=True, value=None):
+    split = true_split()
+    if isinstance(versus, str):
+        versus = references.REFERENCES[versus].decide(references.Setting(0, split, rule, encourages, tmle))
+    return gain(split, value or outcome_value(split, encourages), rule, versus, tmle)
+
+
+def true_gain(counts, budget, versus, tmle=True, prices=None):
+    allocation = true_allocation(*asked(counts, budget, prices))
+    return allocation, over(held_out_decisions(allocation), versus, bool(counts), tmle)
 
 
 def regressions(law):
@@ -91,16 +115,16 @@ def regressions(law):
     )
 
 
-def programme(law, counts, budget, versus, prices):
+def programme(law, counts, budget, versus, prices, rule=None):
     share, g, uptake, moved, raised = regressions(law)
     benefit = raised if counts else raised / moved
     cost = prices * {"treated": moved, "encouraged_and_treated": uptake[:, 1]}.get(counts, np.ones(4))
     anyway = share @ (prices * uptake[:, 0]) if counts == "treated" else 0
-    rule = linprog(-share * benefit, [share * cost], [budget - anyway], bounds=(0, 1)).x
+    if rule is None:
+        rule = linprog(-share * benefit, [share * cost], [budget - anyway], bounds=(0, 1)).x
     lottery, current = share @ (rule * cost) / (share @ cost), g if counts else uptake[:, 0] + g * moved
-    return share @ (
-        (rule - {"nobody": 0, "everyone": 1, "random": lottery, "current": current}[versus]) * benefit
-    )
+    named = {"nobody": 0, "everyone": 1, "random": lottery, "current": current}
+    return share @ ((rule - named.get(versus, 0 if counts else uptake[:, 0])) * benefit)
 
 
 def derivatives(functional):
@@ -121,15 +145,15 @@ def test_the_table_from_true_regressions(counts, budget, tmle):
     rule, threshold, gains = TABLE[counts, budget]
     for versus, (expected, spread) in zip(REFERENCES, gains, strict=True):
         allocation, result = true_gain(counts, budget, versus, tmle)
-        assert allocation.chosen[::8] == pytest.approx(rule, abs=5e-5)
-        assert allocation.cuts[0].threshold == pytest.approx(threshold, abs=5e-6)
+        assert allocation.chance[::8, 0] == pytest.approx(rule, abs=5e-5)
+        assert allocation.price[0, 0] == pytest.approx(threshold, abs=5e-6)
         assert result.estimate == pytest.approx(expected, abs=5e-7)
         assert np.sqrt(cell_probabilities() @ centred(result.influence) ** 2) == pytest.approx(
             spread, abs=5e-6
         )
 
 
-@pytest.mark.parametrize("versus", REFERENCES)
+@pytest.mark.parametrize("versus", [*REFERENCES, "unencouraged"])
 @pytest.mark.parametrize(
     ("counts", "budget", "prices"),
     [*((*key, None) for key in TABLE), (None, 0.3, PRICES), ("treated", 0.4, PRICES)],
@@ -144,14 +168,63 @@ def test_influence_function_is_the_programmes_derivative(counts, budget, prices,
     assert centred(result.influence) == pytest.approx(derivatives(value), abs=1e-6)
 
 
+def is_derivative(result, functional):
+    assert result.estimate == pytest.approx(functional(cell_probabilities()), abs=1e-9)
+    return centred(result.influence) == pytest.approx(derivatives(functional), abs=2e-6)
+
+
+@pytest.mark.parametrize("versus", [*REFERENCES, "unencouraged"])
+@pytest.mark.parametrize("counts", [None, "treated", "encouraged_and_treated"])
+def test_a_given_rules_influence_function_is_its_derivative(counts, versus):
+    chance = np.array([1, 0, 0.5, 1])
+    rule = given_decisions(true_split(), chance[CELLS[:, :1]], *asked(counts, None, PRICES))
+    result = over(rule, versus, bool(counts))
+    assert is_derivative(result, lambda law: programme(law, counts, None, versus, PRICES, chance))
+
+
+def test_a_difference_between_rules_has_the_difference_of_their_derivatives():
+    both = ("treated", 0.4), ("encouraged_and_treated", 0.3)
+    one, other = (held_out_decisions(true_allocation(*asked(*each, None))) for each in both)
+
+    def difference(law):
+        return np.subtract(*(programme(law, *each, "nobody", np.ones(4)) for each in both))
+
+    assert is_derivative(over(one, other, True), difference)
+
+
+@pytest.mark.parametrize("members", [[1, 1, 0, 0], [0, 0, 1, 1]])
+def test_a_groups_gain_moves_with_the_budget_only_if_it_holds_the_margin(members):
+    def total(law):
+        share, _, _, moved, raised = regressions(law)
+        rule = linprog(-share * raised / moved, [share], [0.3], bounds=(0, 1)).x
+        return share @ (members * rule * raised / moved)
+
+    value = outcome_value(true_split(), False).times(np.array(members)[CELLS[:, :1]])
+    rule = held_out_decisions(true_allocation(*asked(None, 0.3, None)))
+    assert is_derivative(over(rule, "nobody", False, value=value), total)
+
+
+@pytest.mark.parametrize(("budget", "chosen"), [(0.3, [0, 1, 0.2, 0]), (0.9, [0, 1, 1, 0])])
+def test_a_net_gain_is_the_value_of_the_programme_that_pays_for_its_spend(budget, chosen):
+    def net(law):
+        share, _, _, moved, raised = regressions(law)
+        return -linprog(-share * (raised / moved - 0.3), [share], [budget], bounds=(0, 1)).fun
+
+    allocation = true_allocation(*asked(None, budget, None), least=0.3)
+    assert allocation.chance[::8, 0] == pytest.approx(chosen)
+    rule = held_out_decisions(allocation)
+    value = outcome_value(true_split(), False).less(rule.cost.times(0.3))
+    assert is_derivative(over(rule, "nobody", False, value=value), net)
+
+
 @pytest.mark.parametrize(
     ("score", "regression"),
     [
         (lambda s: scores.effect_score(s.records, s.nuisances), lambda moved, raised: raised / moved),
         (lambda s: scores.encouragement_score(s.records, s.nuisances), lambda moved, raised: raised),
         (lambda s: scores.compliance_score(s.records, s.nuisances), lambda moved, raised: moved),
-        (lambda s: violations.direct_effect(s).score, lambda moved, raised: 1 / moved),
-        (lambda s: violations.complier_gap(s).score, lambda moved, raised: 1 - moved),
+        (lambda s: violations.direct_effect(s).score[:, 0], lambda moved, raised: 1 / moved),
+        (lambda s: violations.complier_gap(s).score[:, 0], lambda moved, raised: 1 - moved),
     ],
 )
 def test_each_score_is_its_means_derivative(score, regression):

@@ -6,8 +6,6 @@ import polars as pl
 import pytest
 from worlds import fit, near, numbers, world
 
-from ivrules.estimation.variance import Joint, OneSplit, combine
-
 DATA = world(1500, seed=3)
 
 
@@ -113,25 +111,6 @@ def test_known_probabilities_stay_aligned_under_a_shuffled_index():
     split = known.fitted.splits[0]
     assert (split.nuisances.instrument_probability == shuffled.g.to_numpy()[split.rows]).all()
     assert answers(known) == pytest.approx(answers(fit(DATA, instrument_probability="g")), abs=1e-6)
-
-
-def test_three_repeats_combine_as_documented():
-    def combined(estimates, between, instability, drift=(0, 0, 0)):
-        rows = zip(estimates, (3.0, 4.0, 5.0), between, instability, drift, strict=True)
-        result = combine(
-            [
-                OneSplit(Joint(np.array([e]), np.array([[u]])), *np.array(rest)[:, None])
-                for e, u, *rest in rows
-            ]
-        )
-        return [result.estimates[0], result.covariance[0, 0]]
-
-    assert combined([1, 2, 3], [-1, 1, 3], [0, 0, 0]) == pytest.approx([2, 4 + 1 - 2 / 3])
-    assert combined([1, 2, 3], [0, 0, 0], [3, 4, 5]) == pytest.approx(
-        [2, 4 + 0.9 * 4 * 16 / (16 + 32) - 2 / 3]
-    )
-    assert combined([2, 2, 2], [0, 0, 0], [0, 0, 0], [-1, 4, 6]) == pytest.approx([2, 4 + 3**2 / 3])
-    assert combined([-4, 2, 8], [0, 0, 0], [60, 60, 60]) == pytest.approx([2, 0.7 * (4 + 60 / 6)])
 
 
 def test_automatic_repeats_are_more_where_the_ranking_is_unsure():

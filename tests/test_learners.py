@@ -12,8 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from worlds import fit, near, world
 
 from ivrules import IVRulesError, IVRulesWarning
+from ivrules.learners.catalogue import BUILT_IN
 from ivrules.learners.features import learn_basis
-from ivrules.learners.super_learner import BUILT_IN, stack, super_learn
+from ivrules.learners.super_learner import stack, super_learn
 from ivrules.learners.task import Candidate, Folds, Task
 from ivrules.learners.terms import additive_terms
 from ivrules.parallel import Threads
@@ -22,13 +23,23 @@ N = 3000
 RNG = np.random.default_rng(0)
 X, NOISE, UNIFORM = RNG.standard_normal((8, N)), RNG.standard_normal(N), RNG.random(N)
 FEATURES = learn_basis(list(X), [0] * 8).features(list(X), N, plain=True)
-LIBRARY = dict.fromkeys(BUILT_IN)
+LIBRARY = BUILT_IN
 
 
 def task(target, binary=False, paired=False, companion=None):
     folds = Folds(np.arange(0, N + 1, N // 5))
     return Task(
-        FEATURES, additive_terms(FEATURES), folds, target, np.ones(N), binary, paired, 0, Threads(), companion
+        FEATURES,
+        additive_terms(FEATURES),
+        folds,
+        target,
+        np.ones(N),
+        binary,
+        paired,
+        0,
+        Threads(),
+        companion,
+        companion is not None,
     )
 
 
@@ -61,7 +72,7 @@ def test_a_subgroup_is_found_about_as_well_as_if_it_were_known(kind):
     features = learn_basis(values, [6 * (v is text) for v in values]).features(values, N)
     truth = 1.0 * (X[0] > np.median(X[0])) * inside
     problem = replace(task(truth + NOISE, paired=True), features=features, terms=additive_terms(features))
-    result = super_learn(problem, {"subgroups": None})
+    result = super_learn(problem, {"subgroups": BUILT_IN["subgroups"]})
     assert np.mean((result.delivered.predict(features) - truth) ** 2) < 12 / N  # least squares: 2 / N
     assert np.mean((result.held_out - truth) ** 2) < 0.01
 
@@ -74,11 +85,11 @@ def test_pure_noise_falls_back_on_the_mean():
 
 def test_the_linear_learner_is_least_squares_or_logistic_regression_when_the_signal_is_strong():
     index, train, test = X[0] - 0.8 * X[1] - 2, slice(N // 5, N), slice(0, N // 5)
-    ours = super_learn(task(index + NOISE), {"linear": None}).held_out[0, test]
+    ours = super_learn(task(index + NOISE), {"linear": BUILT_IN["linear"]}).held_out[0, test]
     theirs = LinearRegression().fit(X.T[train], (index + NOISE)[train]).predict(X.T[test])
     assert np.abs(ours - theirs).mean() < 0.02
     events = 1.0 * (expit(index) > UNIFORM)
-    ours = super_learn(task(events, binary=True), {"linear": None}).held_out[0, test]
+    ours = super_learn(task(events, binary=True), {"linear": BUILT_IN["linear"]}).held_out[0, test]
     theirs = LogisticRegression().fit(X.T[train], events[train]).predict_proba(X.T[test])[:, 1]
     assert np.abs(ours - theirs).mean() < 0.01
 

@@ -13,10 +13,10 @@ import pytest
 
 import ivrules
 from ivrules.report import gather, plots
-from ivrules.report.canvas import as_svg
 from ivrules.report.page import as_html
 from ivrules.report.text import as_json, as_text
 from ivrules.report.verdict import judge
+from ivrules.results.canvas import as_svg
 
 AWKWARD = "<script>$\\frac{$ & 年"
 

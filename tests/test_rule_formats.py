@@ -11,11 +11,13 @@ import pandas as pd
 import pytest
 
 import ivrules
-from ivrules import IVRulesError, storage
+from ivrules import IVRulesError
 from ivrules.learners import trees
 from ivrules.learners.model import Model
+from ivrules.policy import storage
+from ivrules.policy.trimming import trimmed
+from ivrules.scores.problem import Budget
 from ivrules.tables.regions import Condition, Region
-from ivrules.trimming import trimmed
 
 FIXTURES = Path(__file__).parent / "fixtures"
 PEOPLE = pd.read_csv(FIXTURES / "people.csv")
@@ -66,7 +68,11 @@ def test_trimming_keeps_the_decisions_and_the_cost():
     policy = storage.load(FIXTURES / "flexible-1.ivr")
     fork = trees.Fork(3, -1, (1,), 0.5, trees.Fork(3, -1, (2,), -1.0, 2.0))
     model = Model(0.1, {2: 1.5}, trees=((0.5, (fork,)),))
-    policy = replace(policy, cost="price", models=dict.fromkeys(policy.models, model))
+    policy = replace(
+        policy,
+        problem=replace(policy.problem, budgets=(Budget(0.4, "treated", "price"),)),
+        models=dict.fromkeys(policy.models, model),
+    )
     assert [each.name for each in trimmed(policy).covariates] == ["x3", "site", "price"]
     few = PEOPLE[["x3", "site", "price"]]
     assert (ivrules.Rule(trimmed(policy)).priority(few) == ivrules.Rule(policy).priority(PEOPLE)).all()

@@ -241,7 +241,7 @@ def test_offers_that_work_without_moving_treatment_are_ranked_whichever_sign_a_s
     signs = set()
     for seed in range(4):
         study = fit(data, repeats=2, seed=seed)
-        signs.add(tuple(split.guard.sign for split in study.fitted.splits))
+        signs.add(tuple(split.floor.sign for split in study.fitted.splits))
         benefit = study.encouragement_rule(counts="encouraged").priority(FRESH)
         assert np.polyfit(FRESH.x1, benefit, 1)[0] == pytest.approx(2, rel=0.25)
     assert {(1, -1), (-1, 1)} & signs

@@ -14,7 +14,7 @@ from worlds import fit, world
 import ivrules
 from ivrules import IVRulesError
 from ivrules.cli import main
-from ivrules.estimation.problems import Problem
+from ivrules.scores.problem import Problem
 from ivrules.simulation.designs import DESIGNS
 from ivrules.simulation.summary import summarise
 from ivrules.simulation.truth import Truth

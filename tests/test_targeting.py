@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from worlds import fit, world
 
-from ivrules.estimation import targeting
+from ivrules.inference import targeting
 
 
 @pytest.fixture(scope="module", params=[0.2, 0.0], ids=["two-sided", "one-sided"])
@@ -16,9 +16,9 @@ def fitted(request):
 
 
 def test_a_treatment_rule_follows_the_slides_steps(fitted):
-    allocation = fitted.treatment_rule(0.3).origin.evaluation.allocations[0]
-    records, fits = allocation.ranking.split.records, allocation.ranking.split.nuisances
-    z, weight, contrast = records.instrument, records.weight, allocation.chosen - 0.3
+    allocation = fitted.treatment_rule(0.3).origin.learned.allocations[0]
+    records, fits = allocation.held_out.split.records, allocation.held_out.split.nuisances
+    z, weight, contrast = records.instrument, records.weight, allocation.chance[:, 0] - 0.3
 
     def h(arm):
         return contrast / ((arm + fits.instrument_probability - 1) * fits.compliance)
@@ -40,12 +40,10 @@ def test_a_treatment_rule_follows_the_slides_steps(fitted):
 
 @pytest.mark.parametrize("counts", ["treated", "encouraged_and_treated"])
 def test_an_encouragement_rule_solves_its_equations(fitted, counts):
-    allocation = fitted.encouragement_rule(0.3, counts=counts).origin.evaluation.allocations[0]
-    ranking, split = allocation.ranking, allocation.ranking.split
-    assert split.records.mean(ranking.anyway_score + allocation.chosen * ranking.cost_score) == pytest.approx(
-        0.3, abs=1e-9
-    )
-    result = targeting.target_encouragement(split.records, split.nuisances, allocation.chosen - 0.5)
+    allocation = fitted.encouragement_rule(0.3, counts=counts).origin.learned.allocations[0]
+    spending, split = allocation.held_out.spending, allocation.held_out.split
+    assert split.records.mean(spending.under(allocation.chance)) == pytest.approx(0.3, abs=1e-9)
+    result = targeting.target_encouragement(split.records, split.nuisances, allocation.chance[:, 0] - 0.5)
     assert result.unsolved == pytest.approx(0, abs=1e-12)
 
 

@@ -7,18 +7,30 @@ from ivrules.errors import IVRulesError, IVRulesWarning
 
 if TYPE_CHECKING:
     from ivrules.fitting import fit
+    from ivrules.given import GivenRule
     from ivrules.rule import Rule, load
     from ivrules.simulation.design import Design
     from ivrules.simulation.run import simulate
     from ivrules.study import Study
 
-__all__ = ["Design", "IVRulesError", "IVRulesWarning", "Rule", "Study", "fit", "load", "simulate"]
+__all__ = [
+    "Design",
+    "GivenRule",
+    "IVRulesError",
+    "IVRulesWarning",
+    "Rule",
+    "Study",
+    "fit",
+    "load",
+    "simulate",
+]
 
 # Imported on first use, so that `ivrules --help` starts no numerical library.
 _HOMES = {
     "fit": "fitting",
     "load": "rule",
     "Rule": "rule",
+    "GivenRule": "given",
     "Study": "study",
     "Design": "simulation.design",
     "simulate": "simulation.run",

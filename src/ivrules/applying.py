@@ -11,10 +11,10 @@ from typing import IO, Unpack
 import numpy as np
 import polars as pl
 
-from ivrules.assignment import draw, fill_slots
 from ivrules.errors import IVRulesError
 from ivrules.options import check_count
-from ivrules.results.newcomers import Newcomers, Options
+from ivrules.policy.assignment import draw, fill_slots
+from ivrules.policy.newcomers import Newcomers, Options
 from ivrules.rule import Rule
 from ivrules.tables.output import atomic_path, spreadsheet_safe
 from ivrules.tables.read import ID, ROW, read_batches
@@ -104,13 +104,13 @@ def refuse_overwriting(out: FilePath, source: FilePath, what: str) -> None:
 
 
 def _score(newcomers: Newcomers, people: pl.DataFrame) -> pl.DataFrame:
-    policy, (benefit, cost) = newcomers.policy, newcomers.appraise(people)
+    policy, menu = newcomers.policy, newcomers.menu(people)
     return pl.DataFrame(
         {
             "id": people[ID if ID in people.columns else ROW],
-            "benefit": benefit,
-            "priority": policy.priority(benefit, cost) + 0.0,
-            "probability": policy.cut.decide(benefit, cost),
+            "benefit": policy.claim_to_a_slot(menu),
+            "priority": policy.priority(menu) + 0.0,
+            "probability": policy.chance(menu),
             "unfamiliar": newcomers.flags(people).astype(np.int8),
         }
     )

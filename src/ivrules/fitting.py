@@ -4,18 +4,20 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from inspect import signature
 from typing import Any
 
 from ivrules.comparisons.settle import Comparisons, settle
 from ivrules.errors import IVRulesError, IVRulesWarning
-from ivrules.estimation.crossfit import CrossFit, Progress, fit_splits
-from ivrules.estimation.library import libraries
-from ivrules.estimation.split import Plan
+from ivrules.inference.repeats import Progress, fit_splits
+from ivrules.learners.catalogue import Library, UsersOwn
 from ivrules.learners.inputs import Covariates
-from ivrules.learners.super_learner import Library
-from ivrules.options import check_count
+from ivrules.nuisance.library import libraries
+from ivrules.nuisance.split import Plan
+from ivrules.options import check_count, check_names
 from ivrules.parallel import Threads, pool, worker_count
 from ivrules.results.cautions import refuse_no_overlap, warnings_for
+from ivrules.scores.crossfit import CrossFit
 from ivrules.study import Study
 from ivrules.tables.roles import Roles
 from ivrules.tables.sample import Sample, read_sample
@@ -81,13 +83,13 @@ def fit(
         raise IVRulesError(
             "Name the covariates, as a default would take in ids and later outcomes. For none, give []."
         )
-    adjust_for = _names("covariates", covariates)
+    adjust_for = check_names("covariates", covariates)
     roles = Roles(
         outcome,
         treatment,
         instrument,
         adjust_for,
-        adjust_for if decide_on is None else _names("decide_on", decide_on),
+        adjust_for if decide_on is None else check_names("decide_on", decide_on),
         weights,
         cluster,
         instrument_probability,
@@ -96,8 +98,8 @@ def fit(
         higher_is_better,
         missing_outcome,
         outcome_range,
-        strata=None if strata is None else _names("strata", strata) or None,
-        categories=None if categories is None else _names("categories", categories) or None,
+        strata=None if strata is None else check_names("strata", strata) or None,
+        categories=None if categories is None else check_names("categories", categories) or None,
         missing_values=missing_values,
         encoding=encoding,
         decimal=decimal,
@@ -107,7 +109,7 @@ def fit(
     threads = Threads(worker_count(n_jobs))
     sample = read_sample(data, roles, folds)
     chosen, notes = libraries(learners, sample.scale.binary and missing_outcome != "weight")
-    plain = any(own is not None for library in chosen.values() for own in library.values())
+    plain = any(isinstance(each, UsersOwn) for library in chosen.values() for each in library.values())
 
     def learn(sample: Sample) -> Covariates:
         return _inputs(sample, roles.covariates, plain)
@@ -132,16 +134,13 @@ def fit(
     settings |= {"folds": folds, "repeats": len(fitted.splits), "seed": seed, "version": version("ivrules")}
     settings["learners"] = None if learners is None else {name: list(each) for name, each in chosen.items()}
     title = f"Study of the effect of {treatment} on {outcome}"
-    study = Study(title, everyone, fitted, settings, found, type(data).__module__.startswith("pandas"))
+    defaults = {name: option.default for name, option in signature(fit).parameters.items()}
+    defaults |= {"decide_on": settings["covariates"], "seed": None, "folds": None}
+    given = {name: value for name, value in settings.items() if value != defaults.get(name, value)}
+    study = Study(title, everyone, fitted, settings, given, found, type(data).__module__.startswith("pandas"))
     if rest is None or fitted_rest is None:
         return study
     return replace(study, with_compliers=replace(study, comparisons=rest, fitted=fitted_rest))
-
-
-def _names(option: str, names: Any) -> list[str]:
-    if not isinstance(names, Iterable):
-        raise IVRulesError(f"{option} is {names!r}. Give a list of column names.")
-    return [names] if isinstance(names, str) else sorted(names) if isinstance(names, set) else list(names)
 
 
 def _inputs(sample: Sample, names: list[str], plain: bool) -> Covariates:
@@ -156,7 +155,7 @@ def _plan(comparisons: Comparisons, libraries: dict[str, Library], folds: int, s
     if comparisons.unseen:
         inputs = _inputs(sample, seen, inputs.plain)
         adjust_for = inputs.with_ranks(sample.order)
-    decide_on = [covariate.name for covariate in comparisons.decide_on]
-    subset = _inputs(sample, decide_on, inputs.plain) if len(decide_on) < len(seen) else None
+    decide_on = [seen.index(covariate.name) for covariate in comparisons.decide_on]
+    subset = inputs.subset(decide_on, sample.order) if len(decide_on) < len(seen) else None
     binary = sample.scale.binary
     return Plan(sample.records, sample.order, adjust_for, inputs, subset, binary, libraries, folds, seed)

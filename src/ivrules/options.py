@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from ivrules.errors import IVRulesError
@@ -19,6 +19,19 @@ def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise IVRulesError(f"{name} is {value!r}. Give one of {', '.join(map(repr, choices))}.")
     return value
+
+
+def check_names(option: str, names: Any) -> list[str]:
+    if not isinstance(names, Iterable):
+        raise IVRulesError(f"{option} is {names!r}. Give a list of column names.")
+    return [names] if isinstance(names, str) else sorted(names) if isinstance(names, set) else list(names)
+
+
+def check_amount(name: str, value: Any, fix: str) -> float:
+    """A finite number of 0 or more."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise IVRulesError(f"{name} is {value!r:.60}. {fix}")
+    return float(value)
 
 
 def is_tmle(estimator: str) -> bool:

@@ -3,66 +3,61 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any, Unpack
 
 import numpy as np
 
-from ivrules import storage
-from ivrules.assignment import draw, fill_slots
+from ivrules.allocation.learned import Learned
+from ivrules.analysis.gains import Asked
+from ivrules.analysis.learning import refuse_infeasible, with_bound
+from ivrules.analysis.origin import CONSULTED, Origin
+from ivrules.analysis.reporting import Gatherer, Reported
+from ivrules.analysis.versus import Versus
 from ivrules.errors import IVRulesError, IVRulesWarning
-from ivrules.estimation.evaluation import Evaluation
-from ivrules.estimation.gain import Reference
-from ivrules.estimation.intervals import critical_value
-from ivrules.estimation.problems import Spend
-from ivrules.options import check_count, is_tmle
-from ivrules.policy import Policy
-from ivrules.references import Versus, reference
+from ivrules.inference import estimands
+from ivrules.inference.groups import benefit_by_priority
+from ivrules.inference.intervals import critical_value
+from ivrules.options import check_count
+from ivrules.policy import storage
+from ivrules.policy.assignment import draw, fill_slots
+from ivrules.policy.newcomers import Newcomers, Options
+from ivrules.policy.policy import Policy
 from ivrules.results import estimates, reasons
-from ivrules.results.curve import Curve, curve
-from ivrules.results.display import Result, Row, number
-from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
-from ivrules.results.newcomers import Newcomers, Options
-from ivrules.results.people import profile
-from ivrules.results.tipping import TippingPoints, tipping_point
+from ivrules.results.curve import Curve, checked_budgets, curve
+from ivrules.results.display import Row, number
+from ivrules.results.estimates import Table
+from ivrules.results.findings import RuleSummary
+from ivrules.scores.menu import Menu
 from ivrules.tables.read import read_table
 
-if TYPE_CHECKING:
-    from ivrules.study import Study
 
-CURVE_POINTS = 20
-COUNTED = {
-    "treated": "treated",
-    "encouraged": "encouraged",
-    "encouraged_and_treated": "both encouraged and treated",
-}
+def _fixed(path: str) -> Any:
+    """An attribute that can be read but not set, as the rule wouldn't follow."""
+    return property(attrgetter(f"policy.{path}"))
 
 
-@dataclass(frozen=True)
-class Origin:
-    """The study behind a rule. A loaded rule has none."""
-
-    study: "Study"
-    evaluation: Evaluation
-    chosen: np.ndarray
-
-
-class Rule(Result):
+class Rule(Reported):
     """Made by `Study.treatment_rule`, `Study.encouragement_rule` or `ivrules.load`."""
 
+    kind, budget_label = _fixed("problem.kind"), _fixed("problem.budget_label")
+    budget, min_benefit = _fixed("problem.budget.at_most"), _fixed("problem.min_benefit")
+    share_chosen, share_treated, spend = _fixed("share_chosen"), _fixed("share_treated"), _fixed("spend")
+    tie_probability = _fixed("prices.tie")
+
     def __init__(self, policy: Policy, origin: Origin | None = None) -> None:
-        self.policy, self._origin = policy, origin
-        self.kind = "encouragement" if policy.problem.encourages else "treatment"
+        super().__init__(policy, origin)
+        self.policy = policy
         self.title = f"{self.kind.capitalize()} rule for {policy.outcome}"
-        self.budget = policy.budget
-        self.threshold = policy.cut.threshold * policy.unit
-        self.tie_probability = float(policy.cut.tie)
-        self.share_chosen, self.share_treated, self.spend = (
-            policy.share_chosen,
-            policy.share_treated,
-            policy.spend,
-        )
-        self.share_encouraged = policy.share_chosen if policy.problem.encourages else None
+
+    @property
+    def threshold(self) -> float:
+        return self.policy.prices.price[0] * self.policy.unit
+
+    @property
+    def share_encouraged(self) -> float | None:
+        return self.policy.share_chosen if self.policy.problem.encourages else None
 
     # New people
 
@@ -74,20 +69,21 @@ class Rule(Result):
         encoding, decimal: a file's encoding and decimal mark, where the file leaves them in doubt.
         allow_unfamiliar: covariates in which most of these people really are unlike the study's.
         """
-        return self.policy.cut.decide(*self._appraise(people, options))
+        return self.policy.chance(self._menu(people, options))
 
     def priority(self, people: Any, **options: Unpack[Options]) -> np.ndarray:
         """Net benefit, benefit - threshold·cost, in the outcome's units. Above zero is chosen."""
-        return self.policy.priority(*self._appraise(people, options))
+        return self.policy.priority(self._menu(people, options))
 
     def assign(
         self, people: Any, slots: int | None = None, *, seed: int = 0, **options: Unpack[Options]
     ) -> np.ndarray:
         """0 or 1 for each person. `slots` are filled by benefit, but only with people expected to gain."""
-        benefit, cost = self._appraise(people, options, listing=True)
+        menu = self._menu(people, options, listing=True)
         if slots is not None:
-            return draw(fill_slots(benefit, benefit > 0, slots), seed).astype(int)
-        chance, share = self.policy.cut.decide(benefit, cost), self.share_chosen
+            claim = self.policy.claim_to_a_slot(menu)
+            return draw(fill_slots(claim, claim > 0, slots), seed).astype(int)
+        chance, share = self.policy.chance(menu), self.share_chosen
         if len(chance) and abs(chance.mean() - share) > 0.02 + 3 * np.sqrt(share * (1 - share) / len(chance)):
             limit = "no budget" if self.budget is None else f"a budget of {self.budget:g}"
             warnings.warn(
@@ -103,27 +99,21 @@ class Rule(Result):
         newcomers = Newcomers(self.policy, **options)
         return newcomers.flags(read_table(people, **newcomers.reading))
 
-    def _appraise(self, people: Any, options: Options, listing: bool = False) -> Spend:
+    def _menu(self, people: Any, options: Options, listing: bool = False) -> Menu:
+        if (consulted := CONSULTED.get()) is not None:
+            consulted.append(self)
         newcomers = Newcomers(self.policy, **options)
-        spend = newcomers.appraise(read_table(people, **newcomers.reading))
+        menu = newcomers.menu(read_table(people, **newcomers.reading))
         newcomers.check(listing=listing)
         for message in newcomers.warnings():
             warnings.warn(message, IVRulesWarning, stacklevel=3)
-        return spend
+        return menu
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rule for `ivrules.load` and `ivrules apply`. The file holds no person's row."""
-        storage.save(self.policy, path)
+        storage.save(self.portable() or self.policy, path)
 
-    # What it gains
-
-    def gain(self, versus: Versus = "random", *, level: float = 0.95, estimator: str = "tmle") -> Estimate:
-        """The gain per person in the population, in the outcome's units; positive is better."""
-        against, name, critical = self._against(versus, level)
-        self._need_effect()
-        values = self.origin.evaluation.gain(against, is_tmle(estimator)).scaled(self.policy.unit)
-        title = f"Gain in {self.policy.outcome} over {name}{self.origin.study.leaving_out}"
-        return estimates.estimates(title, values, critical, level)[0]
+    # Its ranking
 
     def curve(
         self,
@@ -134,67 +124,19 @@ class Rule(Result):
         estimator: str = "tmle",
     ) -> Curve:
         """The gain of this ranking at every budget, with pointwise and simultaneous bands."""
-        against, name, _ = self._against(versus, level)
+        asked, own = Asked(self.origin, versus, level, estimator), self.policy.problem.budget
         self._need_effect()
-        study, evaluation = self.origin.study, self.origin.evaluation
-        if budgets is None:
-            least, most = evaluation.feasible
-            grid = np.linspace(least, most, CURVE_POINTS + 1)
-            own = [] if self.budget is None else [self.budget]
-            rounded = (
-                np.round(grid[1:], 2 - int(np.floor(np.log10(most - least)))) if most > least else grid[:1]
-            )
-            budgets = sorted({*own, *rounded.clip(None, np.inf if self.policy.cost else 1).tolist()})
-        budgets = list(budgets) if np.iterable(budgets) and not isinstance(budgets, str) else [budgets]
-        if None in budgets:
-            raise IVRulesError("budgets holds None. Give numbers, such as [0.1, 0.25].")
-        if not budgets:
-            raise IVRulesError("budgets is empty. Give at least one, or leave it out.")
-        limits = [study.checked_budget(evaluation, budget) for budget in budgets]
-        gains = evaluation.curve(limits, against, is_tmle(estimator)).scaled(self.policy.unit)
-        labels = f"Gain in {self.policy.outcome} over {name}, by budget", name, self.budget_label
+        most = np.inf if isinstance(own.cost, str) else own.cost or 1
+        points = checked_budgets(budgets, self.budget, self._learned.feasible, most)
+        each = [with_bound(own, point) for point in points]
+        for budget in each:
+            refuse_infeasible(self._learned, budget)
+        gains = estimands.curve(asked.comparison, self._learned, [budget.bound for budget in each])
+        gains = replace(gains.scaled(self.policy.unit), reach=np.array(list(map(asked.reach, each))))
+        labels = f"Gain in {self.policy.outcome} over {asked.name}, by budget", asked.name, self.budget_label
         return curve(
-            labels, self.budget, [float(budget) for budget in budgets], gains, study.sample.records, level
+            labels, self.budget, list(map(float, points)), gains, self.origin.study.sample.records, level
         )
-
-    def gain_bounds(self, versus: Versus = "random", *, level: float = 0.95) -> Bounds:
-        """Bounds on the gain that need only a valid instrument."""
-        against, name, critical = self._against(versus, level)
-        title = f"Bounds on the gain in {self.policy.outcome} over {name}"
-        evaluation, unit = self.origin.evaluation, self.policy.unit
-        if self.policy.problem.encourages:  # this gain needs nothing more, so its bounds meet
-            gain = self.gain(versus, level=level)
-            return Bounds(title, gain.estimate, gain.estimate, gain.interval, (gain.std_error,) * 2, level)
-        span = self.origin.study.outcome_span()
-        return estimates.bounds(title, evaluation.gain_bounds(against).scaled(unit), critical, level, span)
-
-    def complier_gain(self, versus: Versus = "random", *, level: float = 0.95) -> RatioEstimate:
-        """The gain per person among those who follow the instrument. Its interval survives a weak one."""
-        against, name, critical = self._against(versus, level)
-        self._need_treatment("complier_gain")
-        parts = self.origin.evaluation.complier_gain(against).scaled(np.array([self.policy.unit, 1]))
-        return estimates.ratio(
-            f"Gain in {self.policy.outcome} over {name}, among compliers", parts, critical, level
-        )
-
-    def tipping_points(self, versus: Versus = "random", *, level: float = 0.95) -> TippingPoints:
-        """How large each violation of the assumptions must be to erase the gain, and its lower bound."""
-        against, name, critical = self._against(versus, level)
-        self._need_treatment("tipping_points")
-        self._need_effect()
-        direction = self.origin.study.sample.scale.direction
-        values = self.origin.evaluation.sensitivity(against).scaled(
-            np.array([self.policy.unit, direction, direction, 1, 1])
-        )
-        points = (tipping_point(values, position, critical) for position in range(1, 5))
-        title = f"Violations that would erase the gain over {name}, in units of {self.policy.outcome}"
-        return TippingPoints(title, self.policy.outcome, name, *points)
-
-    # Whom it chooses
-
-    def profile(self) -> Table:
-        """The study's chosen and other people, compared on every covariate."""
-        return profile(self.origin.study.sample, self.origin.chosen)
 
     def drivers(self) -> Table:
         """Each covariate's part in the ranking. This describes the rule, not causes."""
@@ -205,10 +147,9 @@ class Rule(Result):
         """The held-out benefit of choosing a person, in equal groups of priority; group 1 ranks highest."""
         critical = critical_value(self.origin.study.sample.records, level)
         self._need_effect()
-        values = self.origin.evaluation.group_effects(
-            check_count("count", count, 2, 20), self.policy.cut.threshold
-        )
-        results = estimates.estimates("", values.scaled(self.policy.unit), critical, level)
+        values = benefit_by_priority(self._learned, self.policy.prices, check_count("count", count, 2, 20))
+        span = self.origin.study.sample.scale.span
+        results = estimates.estimates("", values.scaled(self.policy.unit), critical, level, span)
         rows = [
             {"group": g, "estimate": e.estimate, "std_error": e.std_error, "interval": e.interval}
             for g, e in enumerate(results, 1)
@@ -223,21 +164,12 @@ class Rule(Result):
             )
         return reasons.leaves(self.policy)
 
-    def report(self, path: str | os.PathLike[str], *, level: float = 0.95, estimator: str = "tmle") -> None:
-        """Write one self-contained HTML page."""
-        from ivrules.report import write_report
-
-        write_report(self, path, level=level, estimator=estimator)
-
     @property
-    def budget_label(self) -> str:
-        """What the budget counts."""
-        who = COUNTED[self.policy.problem.counts] if self.policy.problem.encourages else "treated"
-        return (
-            f"share {who}"
-            if self.policy.cost is None
-            else f"mean {self.policy.cost} per person, paid for those {who}"
-        )
+    def _learned(self) -> Learned:
+        assert self.origin.learned is not None
+        return self.origin.learned
+
+    # As it is shown
 
     def rows(self) -> Sequence[Row]:
         names = ("budget", "spend", "threshold", "tie_probability", "share_encouraged", "share_treated")
@@ -250,46 +182,47 @@ class Rule(Result):
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        problem = self.policy.problem
-        choice = {"counts": problem.counts} if problem.encourages else {"criterion": problem.criterion}
         leaves = self.policy.tree and self.leaves().to_dict()["entries"]
-        return {"kind": self.kind, **choice, "cost": self.policy.cost, **self.rows()[0], "leaves": leaves}
+        return {"kind": self.kind, **self.policy.problem.arguments, **self.rows()[0], "leaves": leaves}
 
     def sections(self) -> list[str | Sequence[Row]]:
         limit = "no budget" if self.budget is None else f"budget {number(self.budget)} ({self.budget_label})"
         criterion = self.policy.problem.criterion
         aim = "" if criterion in ("expected", "encouragement") else f", criterion {criterion}"
+        aim += "" if self.min_benefit is None else f", min_benefit {self.min_benefit:g}"
         return [
             f"{self.title}, {limit}{aim}",
             self.rows(),
             *(self.leaves().sections() if self.policy.tree else []),
         ]
 
-    @property
-    def origin(self) -> Origin:
-        if self._origin is None:
-            raise IVRulesError(
-                "A loaded rule holds no data, so it can predict and assign but not estimate. Read the report "
-                "that was written with it, or fit the study again."
-            )
-        return self._origin
+    def _ranking(self, gatherer: Gatherer, estimator: str) -> dict[str, Any]:
+        return {
+            "curve": gatherer.ask("curve", self.curve, estimator=estimator),
+            "drivers": self.drivers(),
+            "groups": gatherer.ask("groups", self.groups, bool(self._learned.rankers.covariates.values)),
+        }
 
-    def _against(self, versus: Versus, level: float) -> tuple[Reference, str, float]:
-        study = self.origin.study
-        critical = critical_value(study.sample.records, level)
-        return *reference(versus, len(study.sample.order), study.covariate_frame), critical
-
-    def _need_effect(self) -> None:
-        if not self.policy.problem.encourages:
-            self.origin.study.need_live_instrument("The gain of a treatment rule")
-
-    def _need_treatment(self, what: str) -> None:
-        self.origin.study.need_instrument(what)
-        if self.policy.problem.encourages:
-            raise IVRulesError(
-                f"{what} is for treatment rules. An encouragement rule's gain needs only that the "
-                "instrument is as good as random: use gain."
-            )
+    def _summary(self) -> RuleSummary:
+        policy, own = self.policy, self.origin.decide_on
+        limits = {"max_depth": self._learned.depth, "decide_on": None if own is None else list(own)}
+        asked = {"budget": self.budget, **policy.problem.arguments, **limits}
+        options = ", ".join(f"{name}={value!r}" for name, value in asked.items() if value is not None)
+        unbound = self.budget is not None and policy.prices.price[0] <= self._learned.least
+        return RuleSummary(
+            title=self.title,
+            problem=policy.problem,
+            given=False,
+            share_chosen=self.share_chosen,
+            share_treated=self.share_treated,
+            spend=self.spend,
+            selective=bool(np.ptp(self.origin.chosen)),
+            reads_covariates=bool(policy.used),
+            leaves_budget=unbound and self.spend < 0.98 * self.budget,
+            leaves=self.leaves() if policy.tree else None,
+            call=f"{self.kind}_rule({options})",
+            stored=self.to_dict() | limits,
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Rule:

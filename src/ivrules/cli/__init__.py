@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from ivrules.cli import apply, demo, fit, simulate
+from ivrules.cli import apply, demo, evaluate, fit, simulate
 from ivrules.cli.arguments import Parser, ShowVersion
 from ivrules.cli.terminal import checked_output, prepare_streams, tell, warnings_once
 from ivrules.errors import IVRulesError
@@ -12,6 +12,7 @@ from ivrules.process import exiting_on_signals
 COMMANDS = {
     "demo": (demo, "run a simulated programme, and compare the estimates with the truth"),
     "fit": (fit, "learn a rule from a file, and estimate what it gains"),
+    "evaluate": (evaluate, "estimate what a saved rule, or a column of decisions, gains on other people"),
     "apply": (apply, "decide about new people with a saved rule"),
     "simulate": (simulate, "test the estimates on simulated designs with known truths"),
 }

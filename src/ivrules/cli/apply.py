@@ -15,12 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--id", metavar="COLUMN", help="copied to the decisions as typed (default: row numbers from 1)")
     add("--slots", type=int, metavar="N", help="choose at most this many, by benefit")
     add("--seed", type=int, default=0, metavar="N", help="for the lottery among ties (default: 0)")
-    add(
-        "--allow-unfamiliar",
-        type=arguments.names,
-        metavar="A,B",
-        help="covariates in which most people really are unlike the study's, such as new sites",
-    )
+    arguments.add_allow_unfamiliar(parser)
     arguments.add_reading(parser.add_argument_group("reading the file"))
 
 

@@ -53,6 +53,15 @@ def add_reading(group: argparse._ArgumentGroup) -> None:
     )
 
 
+def add_allow_unfamiliar(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--allow-unfamiliar",
+        type=names,
+        metavar="A,B",
+        help="covariates in which most people really are unlike the study's, such as new sites",
+    )
+
+
 def missing_values(flags: list[str] | None) -> list[float | str] | dict[str, list[float | str]] | None:
     if flags is None:
         return None

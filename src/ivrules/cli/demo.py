@@ -5,8 +5,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import ivrules
-from ivrules.cli.fit import add_output
 from ivrules.cli.folder import REPORT, RESULTS, RULE, check_writable, write_folder
+from ivrules.cli.study import add_output
 from ivrules.cli.terminal import progress_bar, tell
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     results = as_json(found, demo=compared)
     if args.out:
         people = data.with_columns(data["earnings"].round()).with_row_index("id", 1)
-        write_folder(args.out, found, {RESULTS: results, DATA: people.write_csv(float_precision=0)})
+        write_folder(args.out, found, {RESULTS: results, DATA: people.write_csv(float_precision=0)}, rule)
     sys.stdout.write(results if args.json else paragraphs([STORY, judge(found).headline, *_tables(compared)]))
     if args.out:
         tell(f"\nNext: ivrules apply {args.out / RULE} {args.out / DATA} --id id --slots 500 --out list.csv")
@@ -60,7 +60,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _score(rule: "Rule", population: "Population") -> dict[str, dict[str, Any]]:
-    from ivrules.references import NAMED
     from ivrules.simulation.truth import delivered_gain
 
     def beside(result: "Estimate", truth: float) -> dict[str, Any]:
@@ -68,7 +67,7 @@ def _score(rule: "Rule", population: "Population") -> dict[str, dict[str, Any]]:
 
     gains = {
         f"gain_over_{versus}": beside(rule.gain(versus), delivered_gain(rule, population, versus))
-        for versus in NAMED
+        for versus in ("random", "nobody", "everyone", "current")
     }
     effect = beside(rule.origin.study.average_effect(), float(population.effect.mean()))
     return gains | {"average_effect": effect}

@@ -12,6 +12,7 @@ from ivrules.errors import IVRulesError
 
 if TYPE_CHECKING:
     from ivrules.report import Findings
+    from ivrules.rule import Rule
 
 RESULTS, REPORT, RULE = "results.json", "report.html", "rule.ivr"
 
@@ -41,8 +42,8 @@ def check_writable(folder: Path, names: Iterable[str] = (RESULTS, REPORT, RULE))
             check_replaceable(folder / name)
 
 
-def write_folder(folder: Path, found: "Findings", texts: Mapping[str, str]) -> None:
-    """Write the report, the rule and `texts`. No file is replaced until all are complete."""
+def write_folder(folder: Path, found: "Findings", texts: Mapping[str, str], rule: "Rule | None") -> None:
+    """Write the report, any rule and `texts`. No file is replaced until all are complete."""
     from ivrules.report.page import as_html
     from ivrules.tables.output import atomic_path
 
@@ -52,5 +53,7 @@ def write_folder(folder: Path, found: "Findings", texts: Mapping[str, str]) -> N
     with ExitStack() as pending:
         for name, text in texts.items():
             pending.enter_context(atomic_path(folder / name)).write_bytes(text.encode())
-        found.rule.save(pending.enter_context(atomic_path(folder / RULE)))
-    tell(f"Wrote {', '.join(texts)} and {RULE} in {folder}.")
+        if rule is not None:
+            rule.save(pending.enter_context(atomic_path(folder / RULE)))
+    *names, last = [*texts, RULE] if rule is not None else texts
+    tell(f"Wrote {', '.join(names)} and {last} in {folder}.")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import ivrules
 from ivrules.cli import arguments
-from ivrules.cli.fit import COUNTS
 from ivrules.cli.folder import check_writable, folder_path
+from ivrules.cli.study import COUNTS
 from ivrules.cli.terminal import progress_bar, tell
 from ivrules.errors import IVRulesError
 

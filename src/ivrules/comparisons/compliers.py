@@ -8,8 +8,8 @@ from ivrules.comparisons.blind_spots import LEAST_SHARE, BlindSpot, blind_spot, 
 from ivrules.comparisons.boxes import WIDTH, Axis, Side, best_box, further_borders
 from ivrules.comparisons.groups import label_codes
 from ivrules.comparisons.pilot import Pilot
-from ivrules.estimation.variance import covariance_of_means
 from ivrules.learners.fixed_effects import group_means
+from ivrules.means import covariance_of_means
 from ivrules.tables.sample import Sample
 
 WEAK = (0.2, 0.5)  # of overall compliance: always too little; never too little
@@ -23,9 +23,9 @@ class _Compliance:
     """The slope of take-up on the instrument, within strata."""
 
     def __init__(self, pilot: Pilot, cluster: np.ndarray | None) -> None:
-        self.records, self.lever, self.cluster = pilot.records, pilot.residual, cluster
-        self.information = self.lever**2 / self.records.mean(self.lever**2)
-        overall, influence = self.among(np.ones(len(self.lever), bool))
+        self.records, self.surprise, self.cluster = pilot.records, pilot.residual, cluster
+        self.information = self.surprise**2 / self.records.mean(self.surprise**2)
+        overall, influence = self.among(np.ones(len(self.surprise), bool))
         self.sign, self.typical, self.noise = np.sign(overall), abs(overall), self.error(influence)
         self.each = self.sign * influence + self.typical * self.information  # its mean is `typical`
         self.least = float(np.clip(NOISE_MULTIPLE * self.noise, *(self.typical * np.array(WEAK))))
@@ -37,9 +37,9 @@ class _Compliance:
             values - group_means(values, records.weight * members + 1e-12, stratum)[stratum]
             for values in (records.treatment, records.instrument)
         )
-        size = records.mean(members * self.lever * offered) + 1e-300
-        rate = records.mean(members * self.lever * took) / size
-        return rate, members * self.lever * (took - rate * offered) / size
+        size = records.mean(members * self.surprise * offered) + 1e-300
+        rate = records.mean(members * self.surprise * took) / size
+        return rate, members * self.surprise * (took - rate * offered) / size
 
     def error(self, influence: np.ndarray) -> float:
         return float(np.sqrt(covariance_of_means(influence[None], self.records.weight, self.cluster)[0, 0]))

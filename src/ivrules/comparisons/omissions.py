@@ -113,6 +113,7 @@ def without(sample: Sample, members: np.ndarray) -> Sample:
         sample,
         records=replace(records, weight=records.weight / records.weight.mean(), cluster=cluster),
         people=people,
+        outcome=sample.outcome[keep],
         covariates=tuple(covariate.among(people[covariate.name]) for covariate in sample.covariates),
         order=(np.cumsum(keep) - 1)[sample.order[~members]],
         strata=tuple(column.filter(keep) for column in sample.strata),

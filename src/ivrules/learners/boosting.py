@@ -22,10 +22,10 @@ LEAST_COVARIATES, RELEVANT = 3, 0.15  # for trees that stand alone
 def fit_boosting(task: Task, linear: LinearFits) -> Candidate | None:
     """Trees usually refine the linear learners' fit, and are dropped if a trial shows nothing to refine.
 
-    For a task with a companion, whose target is too noisy for that, they stand alone: they then find
+    For a faint target, which is too noisy for that, they stand alone: they then find
     jumps and subgroups, among the covariates that the linear learners found relevant.
     """
-    alone = task.companion is not None
+    alone = task.faint
     forest = _Forest(
         task, Start.from_mean(task) if alone else linear.start, _attention(linear.relevance, alone)
     )

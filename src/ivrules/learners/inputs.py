@@ -42,6 +42,10 @@ class Covariates:
         terms = additive_terms(basis.features([v[rows] for v in values], len(rows)))
         return Covariates(values, basis, terms, plain)
 
+    def subset(self, positions: Sequence[int], order: np.ndarray) -> "Covariates":
+        values, levels = [self.values[j] for j in positions], [self.basis.levels[j] for j in positions]
+        return self.learn(values, levels, order, self.plain)
+
     def with_ranks(self, order: np.ndarray) -> "Covariates":
         """These, with a column of ranks for each one that is skewed."""
         basis = with_ranks(self.basis, [v[_shaping_rows(order)] for v in self.values])

@@ -47,7 +47,8 @@ class Task:
 
     A plain task fits a model without each fold. A `paired` task also fits one without each pair of
     folds, and one on all rows to deliver. A `companion` is a related target with less noise: the terms
-    that predict it are given a better chance.
+    that predict it are given a better chance. A `faint` target has little signal beside its noise, as an
+    effect has.
     """
 
     features: Features
@@ -60,6 +61,7 @@ class Task:
     seed: int
     threads: Threads
     companion: np.ndarray | None = None
+    faint: bool = False
 
     @cached_property
     def left_out(self) -> list[tuple[int, ...]]:

@@ -1,1 +1,1 @@
-"""Adjusting for the design: the chance of encouragement, and the levels of strata."""
+"""One cross-fitting: folds, strata, outcomes that are missing, first stages and the effect."""

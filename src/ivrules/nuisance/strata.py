@@ -70,20 +70,20 @@ def observed_level(records: Records, residual: np.ndarray) -> np.ndarray:
     return mean
 
 
-def slope(records: Records, lever: np.ndarray, residual: np.ndarray) -> np.ndarray | float:
-    """A large stratum's own slope of a residual on a lever, from its other draws, by empirical Bayes."""
+def slope(records: Records, regressor: np.ndarray, residual: np.ndarray) -> np.ndarray | float:
+    """A large stratum's own slope of a residual on a regressor, from its other draws, by empirical Bayes."""
     if records.strata is None:
         return 0.0
-    stratum, score = records.groupings[0], lever * residual
+    stratum, score = records.groupings[0], regressor * residual
     large = arm_draws(records, stratum).sum(axis=0) > SMALL
     if not large.any():
         return 0.0
     others = _others(stratum, records.draw, score)
-    sums, size = np.bincount(stratum, score), np.bincount(stratum, lever**2)
+    sums, size = np.bincount(stratum, score), np.bincount(stratum, regressor**2)
     noise = np.bincount(stratum, score * (sums[stratum] - others))
     sums, size, noise = sums[large], size[large], noise[large]
     spread = ((sums**2 - noise) / size).sum() / size.sum()
     if spread <= 0:
         return 0.0
     prior = noise.sum() / size.sum() / spread
-    return large[stratum] * others / (_others(stratum, records.draw, lever**2) + prior + 1e-12)
+    return large[stratum] * others / (_others(stratum, records.draw, regressor**2) + prior + 1e-12)

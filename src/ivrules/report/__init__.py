@@ -1,6 +1,18 @@
 """A rule's findings as JSON, as text, as figures and as one HTML page."""
 
-from ivrules.report.findings import Findings, gather
-from ivrules.report.page import write_report
+from typing import Any, Protocol
 
-__all__ = ["Findings", "gather", "write_report"]
+from ivrules.results.findings import Findings
+
+__all__ = ["Findings", "gather"]
+
+
+class _Rule(Protocol):
+    def findings(self, *, level: float, estimator: str, by: Any, versus: Any) -> Findings: ...
+
+
+def gather(
+    rule: _Rule, *, level: float = 0.95, estimator: str = "tmle", by: Any = None, versus: Any = None
+) -> Findings:
+    """All that `rule.report` shows, given the same options."""
+    return rule.findings(level=level, estimator=estimator, by=by, versus=versus)

@@ -1,10 +1,12 @@
 """Who is chosen, in one sentence."""
 
 import math
+from collections.abc import Sequence
 
-from ivrules.report.findings import Findings
 from ivrules.report.units import percent
 from ivrules.results.display import Row, number
+from ivrules.results.estimates import Table
+from ivrules.results.findings import Findings
 
 MOST_NAMED = 3  # leaves or covariates
 MATTERS = 0.1  # a covariate's share of the ranking
@@ -12,13 +14,26 @@ DIFFERS = 0.2  # standard deviations between the chosen and the others
 
 
 def who_is_chosen(found: Findings) -> str:
-    if not found.is_selective:
+    if not found.rule.selective:
         return ""
-    return _by_leaves(found) if found.rule.policy.tree is not None else _by_drivers(found)
+    if found.rule.leaves is not None:
+        return _by_leaves(found.rule.leaves)
+    return _by_drivers(found, found.drivers.entries) if found.drivers else ""
 
 
-def _by_leaves(found: Findings) -> str:
-    leaves = [leaf for leaf in found.rule.leaves().entries if leaf["probability"] > 0]
+def how_evenly(found: Findings) -> str:
+    """The least and the most chosen of each grouping."""
+    sentences = []
+    for name, table in found.by_group.items():
+        rows = sorted(table.entries, key=lambda row: row["share_chosen"])
+        if rows[0]["share_chosen"] < rows[-1]["share_chosen"]:
+            least, most = (f"{percent(row['share_chosen'])} ({row['group']})" for row in (rows[0], rows[-1]))
+            sentences.append(f"By {name}, the share chosen runs from {least} to {most}.")
+    return " ".join(sentences)
+
+
+def _by_leaves(table: Table) -> str:
+    leaves = [leaf for leaf in table.entries if leaf["probability"] > 0]
     groups = [
         (f"{percent(leaf['probability'])} of " * (leaf["probability"] < 1)) + f"people with {leaf['who']}"
         for leaf in leaves[:MOST_NAMED]
@@ -27,8 +42,7 @@ def _by_leaves(found: Findings) -> str:
     return f"The rule chooses {'; and '.join(groups)}{more}."
 
 
-def _by_drivers(found: Findings) -> str:
-    drivers = found.drivers.entries
+def _by_drivers(found: Findings, drivers: Sequence[Row]) -> str:
     names = [row["covariate"] for row in drivers[:MOST_NAMED] if row["importance"] >= MATTERS]
     traits = [_trait(found, name) for name in names or [row["covariate"] for row in drivers[:1]]]
     return f"The rule chooses mainly by {', then by '.join(traits)}." if traits else ""

@@ -1,36 +1,27 @@
 """The findings as one self-contained HTML page."""
 
 import base64
-import os
 
 from ivrules.process import keeping_filters
 from ivrules.report import scrutiny, sections
 from ivrules.report.blocks import Chart
-from ivrules.report.canvas import as_svg
-from ivrules.report.findings import Findings, gather
 from ivrules.report.verdict import judge
+from ivrules.results.canvas import as_svg
 from ivrules.results.display import cell
-from ivrules.rule import Rule
-from ivrules.tables.output import atomic_path
+from ivrules.results.findings import Findings
 
 CONTENTS = {
     "What the rule gains": sections.gains,
     "What the treatment does": sections.effects,
     "What another budget would buy": sections.curve,
     "Who is chosen": sections.chosen,
+    "Who gets places, and who gains": sections.by_group,
     "Checks": scrutiny.checks,
     "If the assumptions are in doubt": scrutiny.doubts,
     "Assumptions": scrutiny.assumptions,
     "Warnings": scrutiny.warnings,
     "Settings": scrutiny.settings,
 }
-
-
-def write_report(
-    rule: Rule, path: str | os.PathLike[str], *, level: float = 0.95, estimator: str = "tmle"
-) -> None:
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(as_html(gather(rule, level=level, estimator=estimator)).encode())
 
 
 def as_html(found: Findings) -> str:

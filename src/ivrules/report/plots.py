@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ivrules.report.canvas import BLUE, GREY, LITERAL, ORANGE, canvas, legend, named_rows, wrapped
+from ivrules.results.canvas import BLUE, GREY, ORANGE, canvas, legend, named_rows
 from ivrules.results.curve import Curve
 from ivrules.results.diagnostics import Diagnostics
 from ivrules.results.display import Row
@@ -30,22 +30,7 @@ def _title(title: str, table: Table) -> str:
 
 def plot_curve(curve: Curve) -> "Figure":
     """`rule.curve()`: the gain by budget, with both bands."""
-    figure, (axes,) = canvas(curve.title, 3.9)
-    order, level = np.argsort(curve.budgets), f"{100 * curve.level:g}%"
-    budgets = np.array(curve.budgets)[order]
-    axes.plot(budgets, np.array(curve.estimates)[order], color=BLUE, marker=".", label="estimate")
-    if curve.own_budget is not None:
-        axes.axvline(curve.own_budget, color=ORANGE, linestyle="--", label="this rule's budget")
-    for ends, alpha, label in (
-        (curve.intervals, 0.28, f"{level}, one budget"),
-        (curve.band, 0.12, f"{level}, all budgets at once"),
-    ):
-        axes.fill_between(budgets, *np.array(ends)[order].T, color=BLUE, alpha=alpha, lw=0, label=label)
-    axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.set_xlabel(wrapped(f"budget: {curve.budget_label}"), **LITERAL)
-    axes.set_ylabel("gain per person")
-    legend(figure, axes)
-    return figure
+    return curve.plot()
 
 
 def plot_groups(groups: Table) -> "Figure":
@@ -56,6 +41,24 @@ def plot_groups(groups: Table) -> "Figure":
     axes.plot(numbers, [row["estimate"] for row in groups.entries], "o", color=BLUE)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xticks=numbers, xlabel="group (1 is chosen first)", ylabel="mean benefit")
+    return figure
+
+
+def plot_by_group(table: Table) -> "Figure":
+    """`rule.by_group(name)`: each group's share chosen, and its gain."""
+    rows = list(table.entries)
+    if len(rows) > MOST_ROWS:
+        rows = sorted(rows, key=lambda row: -row["people"])[:MOST_ROWS]
+    title = _title(table.title.partition(": the effect")[0], table)
+    figure, left = named_rows(title, [row["group"] for row in rows], "chosen (%)", panels=2)
+    right, places = figure.axes[1], range(len(rows))
+    left.barh(places, [100 * row["share_chosen"] for row in rows], height=0.65, color=BLUE)
+    left.set_xlim(0, 100)
+    right.hlines(places, *np.array([row["gain_interval"] for row in rows]).T, color=ORANGE)
+    right.plot([row["gain"] for row in rows], places, "o", color=ORANGE)
+    right.axvline(0, color=GREY, linewidth=0.8)
+    right.set_xlabel("gain per member")
+    right.locator_params(axis="x", nbins=4)
     return figure
 
 
@@ -124,22 +127,4 @@ def plot_overlap(diagnostics: Diagnostics) -> "Figure":
 
 def plot_tipping_points(points: TippingPoints) -> "Figure":
     """`rule.tipping_points()`: what is left of the gain as each violation grows."""
-    figure, panels = canvas(points.title, 5.4, panels=2)
-    violations = (
-        ("direct effect of the instrument", points.direct_effect, points.worst_direct_effect),
-        ("gap between compliers' effects and others'", points.complier_gap, points.worst_complier_gap),
-    )
-    for axes, (name, uniform, worst) in zip(panels, violations, strict=True):
-        reach = abs(worst.erases_gain) if 0 < abs(worst.erases_gain) < np.inf else abs(worst.gain) or 1.0
-        sizes = np.linspace(0, 1.5 * reach, 100)
-        gain, lower_bound = worst.adjusted(sizes)
-        axes.plot(sizes, gain, color=BLUE, label="gain, least favourable pattern")
-        axes.plot(sizes, lower_bound, color=BLUE, linestyle="--", label="its lower bound")
-        alike, _ = uniform.adjusted(np.copysign(sizes, uniform.slope))
-        axes.plot(sizes, alike, color=GREY, linestyle=":", label="gain, same size for everyone")
-        tips = [size for size in (worst.erases_gain, worst.erases_lower_bound) if 0 < size <= sizes[-1]]
-        axes.plot(tips, np.zeros(len(tips)), "o", color=ORANGE, zorder=3, label="tipping points")
-        axes.axhline(0, color=GREY, linewidth=0.8)
-        axes.set(xlim=(0, sizes[-1]), xlabel=f"size of the {name}", ylabel="gain left")
-    legend(figure, panels[0])
-    return figure
+    return points.plot()

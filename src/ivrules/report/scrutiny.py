@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
-from inspect import signature
 
-from ivrules.fitting import fit
 from ivrules.report import plots
 from ivrules.report.blocks import Block, Chart, Code, Folded, Points
-from ivrules.report.findings import Findings
 from ivrules.report.sections import by_reference
-from ivrules.report.units import p_value, percent
+from ivrules.report.units import Units, p_value, percent
 from ivrules.results.display import number
 from ivrules.results.estimates import Table
+from ivrules.results.findings import Findings
 
 
 def checks(found: Findings) -> Iterator[Block]:
@@ -48,8 +46,8 @@ def checks(found: Findings) -> Iterator[Block]:
 def doubts(found: Findings) -> Iterator[Block]:
     if not found.has_instrument:
         return
-    units = found.units
-    if found.rule.kind == "encouragement":
+    units = Units.of(found)
+    if found.rule.problem.kind == "encouragement":
         yield (
             "This rule's gain needs only that the instrument is as good as random given the covariates. It "
             "stands even if encouragement acts on the outcome directly, or if compliers are unlike others."
@@ -69,7 +67,7 @@ def doubts(found: Findings) -> Iterator[Block]:
             f"{units.span((bounds.lower, bounds.upper))} {units.name} ({units.interval} "
             f"{units.span(bounds.interval)})."
         )
-    elif found.rule.kind == "treatment":
+    elif found.rule.problem.kind == "treatment":
         yield found.unavailable["effect_bounds"]
     if found.tipping_points is not None:
         points = units.tipping_points(found.tipping_points)
@@ -88,22 +86,14 @@ def warnings(found: Findings) -> Iterator[Block]:
 
 
 def settings(found: Findings) -> Iterator[Block]:
-    given, rule = found.study.settings, found.rule.to_dict()
-    defaults = {name: option.default for name, option in signature(fit).parameters.items()}
-    defaults |= {"decide_on": given["covariates"], "seed": None, "folds": None}
-    options = [
-        f"    {name}={value!r},\n" for name, value in given.items() if value != defaults.get(name, value)
-    ]
-    rule["max_depth"] = found.rule.origin.evaluation.depth
-    names = ("budget", "criterion", "counts", "cost", "max_depth")
-    asked = ", ".join(f"{name}={rule[name]!r}" for name in names if rule.get(name) is not None)
+    options = "".join(f"    {name}={value!r},\n" for name, value in found.study.call.items())
     yield (
-        f"Made with ivrules {given['version']}. On the same data, this gives the same numbers. Each option "
-        "is also a flag of the command ivrules fit."
+        f"Made with ivrules {found.study.stored['settings']['version']}. On the same data, this gives the "
+        "same numbers. Each option is also a flag of the command ivrules "
+        f"{'evaluate' if found.rule.given else 'fit'}."
     )
     yield Code(
-        f"study = ivrules.fit(\n    data,\n{''.join(options)})\n"
-        f"rule = study.{found.rule.kind}_rule({asked})\n"
+        f"study = ivrules.fit(\n    data,\n{options})\nrule = study.{found.rule.call}\n"
         f"rule.gain(level={found.level!r}, estimator={found.estimator!r})"
     )
     used = [{**row, "weight": percent(round(row["weight"], 3))} for row in found.learner_weights.entries]

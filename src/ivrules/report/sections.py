@@ -1,55 +1,64 @@
 """The sections on what a rule gains and whom it chooses."""
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from ivrules.inference.references import REFERENCES
 from ivrules.report import plots
 from ivrules.report.blocks import Block, Chart
-from ivrules.report.findings import Findings
-from ivrules.report.units import p_value, percent
+from ivrules.report.units import Units, p_value, percent
 from ivrules.results.display import number
 from ivrules.results.estimates import Bounds, Estimate, Table
+from ivrules.results.findings import Findings
 
 
 def subject(found: Findings) -> str:
     """The study and the budget, in a line."""
-    rule = found.rule
-    limit = "no budget" if rule.budget is None else f"budget {rule.budget:g} ({rule.budget_label})"
-    roles = found.study.sample.roles
+    problem = found.rule.problem
+    budget = problem.budget.at_most
+    limit = "no budget" if budget is None else f"budget {budget:g} ({problem.budget_label})"
+    limit = "a rule that this study did not learn" if found.rule.given else limit
+    limit += (
+        "" if problem.min_benefit is None else f"; least benefit {problem.min_benefit:,g} per unit of cost"
+    )
+    roles = found.study.roles
     instrument = f"instrument {roles.instrument}" if found.has_instrument else "no instrument"
     return f"{found.study.size}; treatment {roles.treatment}; {instrument}; {limit}."
 
 
 def by_reference(found: Findings, title: str, results: Mapping[str, Estimate | Bounds]) -> Table:
-    names = {
-        "random": "a lottery",
-        "nobody": f"{found.doing} nobody",
-        "everyone": f"{found.doing} everyone",
-        "current": "the study's own mix",
-    }
-    rows = [{"over": names[versus], **found.units.row(result)} for versus, result in results.items()]
-    return Table(f"{title}, in {found.units.name}", tuple(rows))
+    names = {name: reference.words.format(doing=found.doing) for name, reference in REFERENCES.items()}
+    rows = [{"over": names[versus], **Units.of(found).row(result)} for versus, result in results.items()]
+    return Table(f"{title}, in {Units.of(found).name}", tuple(rows))
 
 
 def gains(found: Findings) -> Iterator[Block]:
     if not found.gains:
         yield found.unavailable["gains"]
         return
-    lower = "" if found.units.higher_is_better else f", which here means lower {found.units.outcome}"
-    yield (
-        f"A positive gain is better{lower}. The lottery spends "
-        "what the rule spends. Each person is judged by a version of the rule that never saw their outcome."
-    )
+    units, rule = Units.of(found), found.rule
+    lower = "" if units.higher_is_better else f", which here means lower {units.outcome}"
+    judged = "Each person is judged by a version of the rule that never saw their outcome."
+    if rule.given:
+        judged = "The rule is taken as fixed, so it must not have been chosen by looking at these outcomes."
+    yield f"A positive gain is better{lower}. The lottery spends what the rule spends. {judged}"
     yield by_reference(found, "The rule's gain per person", found.gains)
-    if not found.is_selective and found.units.shown(found.gains["random"].estimate):
+    if not rule.selective and units.shown(found.gains["random"].estimate):
         yield "Some of those versions did choose between people, so the gain over a lottery is not exactly 0."
+    if found.net_gains:
+        yield f"The net gain takes off {units.amount(rule.problem.min_benefit or 0)} for each unit of cost."
+        yield by_reference(found, "The rule's net gain per person", found.net_gains)
+    if found.comparisons:
+        rows = [{"over": name, **units.row(result)} for name, result in found.comparisons.items()]
+        yield Table(f"The rule's gain per person over other rules, in {units.name}", tuple(rows))
 
 
 def effects(found: Findings) -> Iterator[Block]:
-    units = found.units
-    study, roles = found.study, found.study.sample.roles
-    among = "the people studied" if study.leaving_out else "everyone"
-    if study.with_compliers is not None:
+    units = Units.of(found)
+    study, roles = found.study, found.study.roles
+    among = "the people studied" if study.omissions else "everyone"
+    if study.some_never_comply:
         among = "everyone but those with hardly any compliers"
     results = {
         f"{roles.treatment}, among {among}": found.average_effect,
@@ -68,7 +77,7 @@ def effects(found: Findings) -> Iterator[Block]:
     if found.complier_effect is not None and not found.complier_effect.bounded:
         yield "The data set no limit on the effect among compliers, so no estimate is shown."
     if found.two_stage_least_squares is not None:
-        absorbed = "absorbs the strata and " * bool(study.comparisons.groupings)
+        absorbed = "absorbs the strata and " * bool(found.diagnostics.strata.entries)
         yield (
             f"Two-stage least squares is the textbook estimate, for comparison. It {absorbed}takes each "
             "numeric covariate as a straight line. It gives more weight to people whose odds were nearer "
@@ -77,9 +86,9 @@ def effects(found: Findings) -> Iterator[Block]:
 
 
 def curve(found: Findings) -> Iterator[Block]:
-    if found.curve is None or not found.rule.policy.used:
+    if found.curve is None or not found.rule.reads_covariates:
         return
-    shown = found.units.curve(found.curve)
+    shown = Units.of(found).curve(found.curve)
     yield (
         "The curve is the gain of the same ranking over a lottery at each budget. The dark band holds for "
         "one budget named in advance; use the light one to pick a budget from the picture. The curve "
@@ -93,8 +102,8 @@ def curve(found: Findings) -> Iterator[Block]:
 
 
 def tree(found: Findings) -> Iterator[Block]:
-    if found.rule.policy.tree is not None:
-        leaves = found.rule.leaves()
+    if found.rule.leaves is not None:
+        leaves = found.rule.leaves
         rows = [
             {
                 "who": row["who"],
@@ -104,21 +113,23 @@ def tree(found: Findings) -> Iterator[Block]:
             for row in leaves.entries
         ]
         yield Table(leaves.title, tuple(rows))
-        yield "The gains come from trees grown on part of the data, adjusted for how this one differs."
+        if not found.rule.given:
+            yield "The gains come from trees grown on part of the data, adjusted for how this one differs."
 
 
 def chosen(found: Findings) -> Iterator[Block]:
-    rule, units = found.rule, found.units
-    if not rule.policy.used:
+    rule, units = found.rule, Units.of(found)
+    if not rule.reads_covariates:
         yield f"Everyone has the same chance of being chosen: {percent(rule.share_chosen)}."
         return
     yield from tree(found)
-    if rule.policy.cost is not None:
-        yield f"The rule spends {number(rule.spend)} ({rule.budget_label}), by benefit per unit of cost."
-    if found.is_selective:
+    if rule.problem.budget.cost is not None:
+        order = "" if rule.given else ", by benefit per unit of cost"
+        yield f"The rule spends {number(rule.spend)} ({rule.problem.budget_label}){order}."
+    if found.rule.selective:
         yield "These pictures describe the rule. They do not show that a covariate causes anyone to benefit."
         yield Chart(partial(plots.plot_profile, found.profile), found.profile)
-    if any(row["importance"] for row in found.drivers.entries):
+    if found.drivers and any(row["importance"] for row in found.drivers.entries):
         yield Chart(partial(plots.plot_drivers, found.drivers), found.drivers)
     if found.groups is not None:
         groups = units.groups(found.groups)
@@ -128,3 +139,32 @@ def chosen(found: Findings) -> Iterator[Block]:
             f"{units.interval}s."
         )
         yield Chart(partial(plots.plot_groups, groups), groups)
+
+
+def by_group(found: Findings) -> Iterator[Block]:
+    units = Units.of(found)
+    if found.by_group:
+        given = "an offer" if found.rule.problem.encourages else "treatment"
+        yield (
+            f"The effect is that of {given} on a group's members, chosen or not. The gain is the rule's, "
+            f"over {found.doing} nobody, for each member. Each {units.interval} holds for one group at a "
+            "time. A dash marks a group with too few independent people or clusters."
+        )
+    for name, table in found.by_group.items():
+        shown = units.by_group(table)
+        rows = [
+            {
+                "group": row["group"],
+                "people": row["people"],
+                "chosen": percent(row["share_chosen"]),
+                **({"treated": percent(row["share_treated"])} if found.rule.problem.encourages else {}),
+                **{each: _with_interval(row[each], row[f"{each}_interval"]) for each in ("effect", "gain")},
+            }
+            for row in shown.entries
+        ]
+        yield Table(f"By {name}, in {units.name}", tuple(rows))
+        yield Chart(partial(plots.plot_by_group, shown), shown)
+
+
+def _with_interval(estimate: float, ends: tuple[float, float]) -> str:
+    return "-" if math.isnan(estimate) else f"{number(estimate)} ({number(ends[0])} to {number(ends[1])})"

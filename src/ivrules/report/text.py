@@ -8,13 +8,20 @@ from typing import Any
 
 from ivrules.report import scrutiny, sections
 from ivrules.report.blocks import Block
-from ivrules.report.canvas import printable
-from ivrules.report.findings import Findings
 from ivrules.report.verdict import judge
+from ivrules.results.canvas import printable
 from ivrules.results.display import Result
+from ivrules.results.findings import Findings
 
 WIDTH = 100
-SUMMARY = (sections.gains, sections.effects, sections.tree, scrutiny.checks, scrutiny.doubts)
+SUMMARY = (
+    sections.gains,
+    sections.effects,
+    sections.tree,
+    sections.by_group,
+    scrutiny.checks,
+    scrutiny.doubts,
+)
 
 
 def as_json(found: Findings, **extra: Any) -> str:

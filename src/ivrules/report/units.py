@@ -7,13 +7,14 @@ from typing import Any
 from ivrules.results.curve import Curve
 from ivrules.results.display import Row, number
 from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
+from ivrules.results.findings import Findings
 from ivrules.results.tipping import TippingPoint, TippingPoints
 
 NEGLIGIBLE = 1e-13  # what rounding leaves of an exact zero
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+    return "-" if math.isnan(share) else f"{100 * share:.3g}%"
 
 
 def p_value(value: float) -> str:
@@ -26,6 +27,11 @@ class Units:
     higher_is_better: bool
     in_points: bool
     level: float
+
+    @staticmethod
+    def of(found: Findings) -> "Units":
+        roles = found.study.roles
+        return Units(roles.outcome, roles.higher_is_better, found.study.in_points, found.level)
 
     @property
     def name(self) -> str:
@@ -78,6 +84,16 @@ class Units:
             for row in groups.entries
         ]
         return Table(self._titled(groups.title), tuple(rows))
+
+    def by_group(self, table: Table) -> Table:
+        rows = [
+            {
+                name: self.shown(value) if name.startswith(("effect", "gain")) else value
+                for name, value in row.items()
+            }
+            for row in table.entries
+        ]
+        return Table(table.title, tuple(rows))
 
     def tipping_points(self, points: TippingPoints) -> TippingPoints:
         if not self.in_points:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from scipy.special import ndtri
 
-from ivrules.report.chosen import who_is_chosen
-from ivrules.report.findings import Findings
-from ivrules.report.units import p_value, percent
+from ivrules.report.chosen import how_evenly, who_is_chosen
+from ivrules.report.units import Units, p_value, percent
 from ivrules.results.estimates import Bounds, Estimate
+from ivrules.results.findings import Findings
 
 NEAR = 0.5  # standard errors
 BORDERLINE = "This verdict is borderline: slightly different data, or another seed, could change it."
@@ -24,38 +24,42 @@ class Verdict:
 
 
 def judge(found: Findings) -> Verdict:
-    if found.rule.policy.problem.cautious:
+    if found.rule.problem.cautious:
         finding, headline, evidence = _by_bounds(found)
-    elif found.rule.policy.problem.criterion == "compliers":
+    elif found.rule.problem.criterion == "compliers":
         finding, headline, evidence = _among_compliers(found)
     else:
         finding, headline, evidence = _by_gain(found)
     if reason := _no_choice(found):
         finding, headline, evidence = "no_choice", reason, _all_budgets(found)
-    if found.contradicted and found.rule.kind == "treatment":
+    if found.contradicted and found.rule.problem.kind == "treatment":
         finding, evidence = "invalid", f"Were it valid, the finding would be this. {headline} {evidence}"
         headline = "Do not act on this rule: the data contradict the instrument being valid."
     borderline = finding not in ("no_choice", "invalid") and _borderline(found)
     details = (
         BORDERLINE * borderline,
         who_is_chosen(found),
+        how_evenly(found),
         evidence.strip(),
+        _net(found),
+        _over_other_rules(found),
         _left_out(found),
         _how_many(found),
+        _over_no_offers(found),
         _more_or_better(found),
         _caveat(found),
-        " ".join(found.study.sample.meanings),
+        " ".join(found.study.meanings),
     )
     return Verdict(finding, headline, tuple(filter(None, details)), borderline)
 
 
 def _borderline(found: Findings) -> bool:
     result: Estimate | Bounds
-    if found.rule.policy.problem.cautious:
+    if found.rule.problem.cautious:
         result = found.gain_bounds["nobody"]
         error = result.std_errors[0]
     else:
-        compliers = found.rule.policy.problem.criterion == "compliers"
+        compliers = found.rule.problem.criterion == "compliers"
         result = (found.complier_gains if compliers else found.gains)["random"]
         error = result.std_error
         if not compliers and found.curve is not None and result.interval[0] > 0:
@@ -71,7 +75,7 @@ def _left_out(found: Findings) -> str:
         if each.region is None
         else f"{each.people:,} people with {each.who}, "
         + ("who have no comparison" if each.reason == "no_comparison" else "of whom hardly any comply")
-        for each in found.study.comparisons.omissions
+        for each in found.study.omissions
     ]
     return f"This leaves out {'; and '.join(parts)}. Shares and gains are among the others." if parts else ""
 
@@ -84,12 +88,18 @@ def _sign(result: Estimate | Bounds) -> str:
 def _no_choice(found: Findings) -> str:
     rule, verb = found.rule, found.verb
     if rule.share_chosen < 1e-9:
-        sure = "sure" if rule.policy.problem.criterion == "worst_case" else "expected"
-        why = "The budget is 0" if rule.budget == 0 else f"No one within the budget is {sure} to benefit"
+        sure = "sure" if rule.problem.criterion == "worst_case" else "expected"
+        why = (
+            "The budget is 0"
+            if rule.problem.budget.at_most == 0
+            else f"No one within the budget is {sure} to benefit"
+        )
+        why += " enough" * (bool(rule.problem.min_benefit) and rule.problem.budget.at_most != 0)
+        why = "No one here meets its criteria" if rule.given else why
         return f"{why}, so the rule {verb}s nobody and there is no targeting to judge."
     if rule.share_chosen > 1 - 1e-9:
         return f"The rule {verb}s everyone, so there is no targeting to judge."
-    if not found.is_selective:
+    if not found.rule.selective:
         return f"The rule gives everyone the same chance, so it is itself a lottery for whom to {verb}."
     return ""
 
@@ -99,7 +109,7 @@ def _ranking_wins(found: Findings) -> bool:
 
 
 def _all_budgets(found: Findings) -> str:
-    if found.curve is None or not found.rule.policy.used:
+    if found.curve is None or not found.rule.reads_covariates:
         return ""
     does, test = "beats", p_value(found.curve.p_value)
     if not _ranking_wins(found):
@@ -108,10 +118,10 @@ def _all_budgets(found: Findings) -> str:
 
 
 def _by_gain(found: Findings) -> tuple[str, str, str]:
-    gain, units, wins = found.gains["random"], found.units, _ranking_wins(found)
+    gain, units, wins = found.gains["random"], Units.of(found), _ranking_wins(found)
     finding, size = _sign(gain), units.per_person(gain)
     evidence = f"The gain in {units.outcome} over a lottery that spends the same is {size}. "
-    if finding == "better" and wins:
+    if finding == "better" and (wins or found.rule.given):
         headline = (
             f"Targeting beats a lottery: for the same spend, choosing whom to {found.verb} with this rule "
             f"{units.improves} {units.outcome} by {size}."
@@ -123,7 +133,7 @@ def _by_gain(found: Findings) -> tuple[str, str, str]:
             "Targeting may beat a lottery at this budget, but the test over all budgets does not confirm it."
         )
     elif finding == "worse":
-        headline = "Targeting did worse than a lottery at this budget."
+        headline = f"Targeting did worse than a lottery{'' if found.rule.given else ' at this budget'}."
     elif wins:
         headline = f"At this budget there is {NO_EVIDENCE}, though it does over all budgets taken together."
     else:
@@ -132,7 +142,7 @@ def _by_gain(found: Findings) -> tuple[str, str, str]:
 
 
 def _among_compliers(found: Findings) -> tuple[str, str, str]:
-    gain, units = found.complier_gains["random"], found.units
+    gain, units = found.complier_gains["random"], Units.of(found)
     finding = _sign(gain)
     claim = {
         "better": "targeting beats a lottery at this budget",
@@ -147,7 +157,7 @@ def _among_compliers(found: Findings) -> tuple[str, str, str]:
 
 
 def _by_bounds(found: Findings) -> tuple[str, str, str]:
-    units = found.units
+    units = Units.of(found)
 
     def compared(versus: str, name: str) -> str:
         bounds = found.gain_bounds[versus]
@@ -168,33 +178,55 @@ def _for_everyone(found: Findings) -> str:
         return ""
     return (
         "If compliers benefit as others like them do, the gain over a lottery across everyone is "
-        f"{found.units.per_person(found.gains['random'])}. {_all_budgets(found)}"
+        f"{Units.of(found).per_person(found.gains['random'])}. {_all_budgets(found)}"
     )
 
 
 def _how_many(found: Findings) -> str:
     rule = found.rule
     shares = f"treats {percent(rule.share_treated)} of people"
-    if rule.share_encouraged is not None:
-        shares = f"encourages {percent(rule.share_encouraged)} of people, and "
+    if rule.problem.encourages:
+        shares = f"encourages {percent(rule.share_chosen)} of people, and "
         shares += f"{percent(rule.share_treated)} end up treated"
     if found.has_instrument:
         without, given = (percent(row["share_treated"]) for row in found.diagnostics.take_up.entries)
         shares += f". In the study, {without} were treated without encouragement and {given} with it"
     else:
         shares += f", against {percent(found.today['share_treated'] or 0)} in the study"
-    spare = rule.budget is not None and rule.threshold == 0 and rule.spend < 0.98 * rule.budget
-    unspent = " The rule leaves budget unspent, finding no one else who gains." if spare else ""
+    enough = " enough" * bool(rule.problem.min_benefit)
+    unspent = f" The rule leaves budget unspent, finding no one else who gains{enough}." * rule.leaves_budget
     if rule.share_chosen < 1e-9:
         return f"The rule {shares}."
     return f"The rule {shares}.{unspent} Gains are averages over everyone, chosen or not."
 
 
-def _more_or_better(found: Findings) -> str:
-    if found.lottery_over_current is None:
+def _net(found: Findings) -> str:
+    if not found.net_gains:
         return ""
-    units, rule = found.units, found.rule
-    today = found.today["share_treated" if rule.share_encouraged is None else "share_encouraged"] or 0.0
+    gain = Units.of(found).per_person(found.net_gains["nobody"])
+    return f"Net of what it spends, the rule's gain over {found.doing} nobody is {gain}."
+
+
+def _over_other_rules(found: Findings) -> str:
+    does = {"better": "beats", "worse": "does worse than", "no_evidence": "is not shown to differ from"}
+    return " ".join(
+        f"It {does[_sign(gain)]} {name}: its gain over that is {Units.of(found).per_person(gain)}."
+        for name, gain in found.comparisons.items()
+    )
+
+
+def _over_no_offers(found: Findings) -> str:
+    if "unencouraged" not in found.gains:
+        return ""
+    gain = Units.of(found).per_person(found.gains["unencouraged"])
+    return f"Its gain over what people would do with no offers is {gain}."
+
+
+def _more_or_better(found: Findings) -> str:
+    if found.lottery_gain is None:
+        return ""
+    units, rule = Units.of(found), found.rule
+    today = found.today["share_encouraged" if rule.problem.encourages else "share_treated"] or 0.0
     change = rule.share_chosen - today
     many = "about as many" if abs(change) < 0.02 else "more" if change > 0 else "fewer"
     total = f"Its gain over the study's own mix, with {percent(today)} {found.verb.removesuffix('e')}ed, is "
@@ -202,8 +234,8 @@ def _more_or_better(found: Findings) -> str:
     if _no_choice(found):
         return f"{total}. That comes of {found.doing} {many} people, not of choosing them better."
     return (
-        f"{total}. Choosing people better accounts for {units.amount(found.gains['random'].estimate)}. "
-        f"The rest, {units.amount(found.lottery_over_current)}, is what would come of {found.doing} "
+        f"{total}. Choosing people better accounts for {units.per_person(found.gains['random'])}. "
+        f"The rest, {units.per_person(found.lottery_gain)}, is what would come of {found.doing} "
         f"{many} people, by lottery in place of the study's selection."
     )
 
@@ -213,6 +245,6 @@ def _caveat(found: Findings) -> str:
         return (
             "There is no instrument, so all of this is wrong if anything unmeasured decides who is treated."
         )
-    if not found.study.fitted.strength.alive:
+    if not found.study.alive:
         return "The instrument is not shown to change who is treated, so little can be said of the treatment."
     return ""

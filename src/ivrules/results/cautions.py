@@ -7,11 +7,11 @@ from ivrules.comparisons.omissions import UNDECIDE
 from ivrules.comparisons.overlap import extreme_without_comparison
 from ivrules.comparisons.settle import Comparisons
 from ivrules.errors import IVRulesError
-from ivrules.estimation.crossfit import CrossFit
 from ivrules.nuisance.odds import within_strata
 from ivrules.results.diagnostics import clipping, inequalities, take_up
 from ivrules.results.display import number
 from ivrules.results.people import traits
+from ivrules.scores.crossfit import CrossFit
 from ivrules.tables.checks import FEW_CLUSTERS
 from ivrules.tables.sample import Sample
 
@@ -67,13 +67,13 @@ def warnings_for(comparisons: Comparisons, fit: CrossFit) -> list[str]:
         )
     if name and not fit.strength.alive:
         found.append(dead_instrument(sample, fit))
-    elif name and fit.strength.f_statistic < 20 and fit.guard.sign:
+    elif name and fit.strength.f_statistic < 20 and fit.floor.sign:
         found.append(
             f"The instrument '{name}' is weak (F = {number(fit.strength.f_statistic)}), so intervals are "
             "wide."
         )
-    if name and fit.strength.alive and fit.guard.sign <= 0:
-        who = "overall" if fit.guard.sign else "for some people and raises it for others"
+    if name and fit.strength.alive and fit.floor.sign <= 0:
+        who = "overall" if fit.floor.sign else "for some people and raises it for others"
         found.append(f"The instrument '{name}' lowers take-up {who}. The estimates allow for that.")
     for what, count in clipping(fit).items():
         if what == "compliance" and (rest or not fit.strength.alive):

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ivrules.estimation.intervals import Span, critical_value, simultaneous_factor, upper_tail
-from ivrules.estimation.variance import Joint
+from ivrules.errors import IVRulesError
+from ivrules.inference.intervals import Span, critical_value, simultaneous_factor, upper_tail
+from ivrules.means import Joint
+from ivrules.results.canvas import BLUE, GREY, LITERAL, ORANGE, canvas, legend, wrapped
 from ivrules.results.display import Result, Row, number
 from ivrules.results.estimates import estimates
 from ivrules.tables.records import Records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+POINTS = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,9 +52,37 @@ class Curve(Result):
         ]
 
     def plot(self) -> "Figure":
-        from ivrules.report.plots import plot_curve
+        figure, (axes,) = canvas(self.title, 3.9)
+        order, level = np.argsort(self.budgets), f"{100 * self.level:g}%"
+        budgets = np.array(self.budgets)[order]
+        axes.plot(budgets, np.array(self.estimates)[order], color=BLUE, marker=".", label="estimate")
+        if self.own_budget is not None:
+            axes.axvline(self.own_budget, color=ORANGE, linestyle="--", label="this rule's budget")
+        for ends, alpha, label in (
+            (self.intervals, 0.28, f"{level}, one budget"),
+            (self.band, 0.12, f"{level}, all budgets at once"),
+        ):
+            axes.fill_between(budgets, *np.array(ends)[order].T, color=BLUE, alpha=alpha, lw=0, label=label)
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        axes.set_xlabel(wrapped(f"budget: {self.budget_label}"), **LITERAL)
+        axes.set_ylabel("gain per person")
+        legend(figure, axes)
+        return figure
 
-        return plot_curve(self)
+
+def checked_budgets(budgets: Any, own: float | None, feasible: Span, most: float) -> list[Any]:
+    """By default, round numbers across what is feasible, and the rule's own."""
+    if budgets is None:
+        low, high = feasible
+        grid = np.linspace(low, high, POINTS + 1)
+        rounded = np.round(grid[1:], 2 - int(np.floor(np.log10(high - low)))) if high > low else grid[:1]
+        return sorted({*([] if own is None else [own]), *rounded.clip(None, most).tolist()})
+    budgets = list(budgets) if np.iterable(budgets) and not isinstance(budgets, str) else [budgets]
+    if None in budgets:
+        raise IVRulesError("budgets holds None. Give numbers, such as [0.1, 0.25].")
+    if not budgets:
+        raise IVRulesError("budgets is empty. Give at least one, or leave it out.")
+    return budgets
 
 
 def curve(

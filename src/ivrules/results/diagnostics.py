@@ -2,27 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, product
+from itertools import chain
 
 import numpy as np
 
 from ivrules.comparisons.groups import Grouping
 from ivrules.comparisons.settle import Comparisons
-from ivrules.estimation import scores
-from ivrules.estimation.crossfit import CrossFit
-from ivrules.estimation.evaluation import Evaluation
-from ivrules.estimation.intervals import Span, critical_value, upper_tail
-from ivrules.estimation.problems import Problem
-from ivrules.estimation.split import Split
-from ivrules.estimation.variance import OneSplit, combine, means
+from ivrules.inference import checks
+from ivrules.inference.intervals import Span, critical_value, upper_tail
 from ivrules.learners.fixed_effects import group_means
 from ivrules.nuisance.odds import within_strata
 from ivrules.results.display import Result, Row
 from ivrules.results.estimates import Table, estimates
 from ivrules.results.people import compare, traits
+from ivrules.scores.crossfit import CrossFit
 from ivrules.tables.sample import Sample
 
-GROUPS = 4
 OVERLAP_BINS = 20
 UNTESTABLE = (
     "The instrument is as good as random among people with the same covariates and stratum. Balance shows "
@@ -131,9 +126,6 @@ def diagnose(comparisons: Comparisons, fit: CrossFit, warnings: Sequence[str]) -
     for split in fit.splits:
         chance[split.rows] += split.nuisances.instrument_probability / len(fit.splits)
     clipped = [{"estimate": name, "people_clipped": count} for name, count in clipping(fit).items()]
-    least, most = np.clip(
-        Evaluation(fit, Problem("encouragement", "treated"), np.inf).feasible, 0, 1
-    ).tolist()
     return Diagnostics(
         "Checks on the instrument",
         take_up(sample),
@@ -145,31 +137,15 @@ def diagnose(comparisons: Comparisons, fit: CrossFit, warnings: Sequence[str]) -
         _balance(comparisons, chance),
         *inequalities(sample, fit),
         Table("People whose estimates were kept away from an extreme", tuple(clipped)),
-        (least, most),
+        checks.feasible_shares_treated(fit),
         UNTESTABLE if sample.roles.instrument else (NO_INSTRUMENT, *UNTESTABLE[3:]),
         tuple(warnings),
     )
 
 
 def _strength(fit: CrossFit) -> Table:
-    def by_group(split: Split) -> OneSplit:
-        score, group = scores.compliance_score(split.records, split.nuisances), np.empty(len(split.rows), int)
-        for fold in split.folds:
-            predicted = split.nuisances.compliance[fold]
-            shuffled = np.random.default_rng(split.seed).permutation(len(predicted))  # breaks ties fairly
-            group[fold.start + shuffled[np.argsort(predicted[shuffled], kind="stable")]] = (
-                np.arange(len(predicted)) * GROUPS // len(predicted)
-            )
-        parts = [score]
-        for member in (group == g for g in range(GROUPS)):
-            share = split.records.mean(member)
-            mean = split.records.mean(member * score) / share
-            parts.append(mean + member * (score - mean) / share)
-        return means(split.records, *parts)
-
-    results = estimates(
-        "", combine([by_group(s) for s in fit.splits]), critical_value(fit.plan.records, 0.95), 0.95, 1
-    )
+    critical = critical_value(fit.records, 0.95)
+    results = estimates("", checks.compliance_by_quarter(fit), critical, 0.95, 1)
     names = ["everyone", "lowest quarter", "second quarter", "third quarter", "highest quarter"]
     rows = [
         {
@@ -219,27 +195,7 @@ def _balance(comparisons: Comparisons, chance: np.ndarray) -> Table:
 
 
 def inequalities(sample: Sample, fit: CrossFit) -> tuple[Table, float]:
-    """Pearl's P(Y = y, A = a | Z = 0) + P(Y ≠ y, A = a | Z = 1) ≤ 1, with the outcome cut at its median."""
-    outcome, cases = sample.records.outcome, list(product((0, 1), (0, 1)))
-    middle = np.nanmedian(outcome)
-    better = outcome >= middle if middle == np.nanmax(outcome) else outcome > middle
-    classes = ~better & ~np.isnan(outcome), better  # a missing outcome is in neither, which is cautious
-
-    def sums(split: Split) -> OneSplit:
-        records, parts = split.records, []
-        for a, y in cases:
-            total = np.zeros(len(outcome))
-            for z, side in ((0, y), (1, 1 - y)):
-                took = split.nuisances.uptake(z) if a else 1 - split.nuisances.uptake(z)
-                seen, cell = classes[side][split.rows], (records.instrument == z) & (records.treatment == a)
-                fitted = took * (seen[cell].mean() if cell.any() else 0.0)
-                total += scores.arm_score(
-                    records, split.nuisances, z, seen * (records.treatment == a), fitted
-                )
-            parts.append(total)
-        return means(records, *parts)
-
-    totals = combine([sums(split) for split in fit.splits[:3]])
+    totals, cases = checks.inequality_sums(fit), checks.INEQUALITIES
     excess = float(((totals.estimates - 1) / (totals.std_errors + 1e-12)).max())
     rows = [
         {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ivrules.estimation.intervals import Span, ratio_set
-from ivrules.estimation.variance import Joint
+from ivrules.inference.intervals import Span, ratio_set
+from ivrules.means import Joint
 from ivrules.results.display import Result, Row, cell
 
 

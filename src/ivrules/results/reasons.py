@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ivrules.estimation.tree import Question
-from ivrules.policy import Policy
+from ivrules.allocation.tree import Question
+from ivrules.policy.policy import Policy
 from ivrules.results.estimates import Table
 from ivrules.tables.covariates import Covariate
 
@@ -16,8 +16,8 @@ SHUFFLED_ROWS = 2000
 def leaves(policy: Policy) -> Table:
     assert policy.tree is not None
     rows = []
-    for path, leaf in policy.tree.leaves():
-        spend = np.array([leaf.benefit]), np.array([leaf.cost])
+    chances, priorities = policy.chance(policy.tree.leaf_menu), policy.priority(policy.tree.leaf_menu)
+    for (path, leaf), chance, priority in zip(policy.tree.leaves(), chances, priorities, strict=True):
         words = [
             _condition(covariate, [step for step in path if step[0].covariate == j])
             for j, covariate in policy.used.items()
@@ -26,8 +26,8 @@ def leaves(policy: Policy) -> Table:
             {
                 "who": " and ".join(filter(None, words)) or "everyone",
                 "share_of_people": leaf.share,
-                "probability": float(policy.cut.decide(*spend)[0]),
-                "priority": float(policy.priority(*spend)[0]),
+                "probability": float(chance),
+                "priority": float(priority),
             }
         )
     medians = [
@@ -72,12 +72,11 @@ def drivers(policy: Policy, people: pl.DataFrame, weight: np.ndarray, order: np.
     rng = np.random.default_rng(0)
     rows = order[rng.permutation(len(order))[:SHUFFLED_ROWS]]
     people, shuffled = people[rows], rng.permutation(len(rows))
-    priority = policy.priority(*policy.appraise(people))
+    priority = policy.priority(policy.menu(people))
     change = {
         name: float(
             np.average(
-                (policy.priority(*policy.appraise(people.with_columns(people[name][shuffled]))) - priority)
-                ** 2,
+                (policy.priority(policy.menu(people.with_columns(people[name][shuffled]))) - priority) ** 2,
                 weights=weight[rows],
             )
         )

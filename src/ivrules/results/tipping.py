@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ivrules.estimation.intervals import ratio_set
-from ivrules.estimation.variance import Joint
+from ivrules.inference.intervals import ratio_set
+from ivrules.means import Joint
+from ivrules.results.canvas import BLUE, GREY, ORANGE, canvas, legend
 from ivrules.results.display import Result, Row, number
 
 if TYPE_CHECKING:
@@ -85,9 +86,25 @@ class TippingPoints(Result):
         return [*super().sections(), self.sentence]
 
     def plot(self) -> "Figure":
-        from ivrules.report.plots import plot_tipping_points
-
-        return plot_tipping_points(self)
+        figure, panels = canvas(self.title, 5.4, panels=2)
+        violations = (
+            ("direct effect of the instrument", self.direct_effect, self.worst_direct_effect),
+            ("gap between compliers' effects and others'", self.complier_gap, self.worst_complier_gap),
+        )
+        for axes, (name, uniform, worst) in zip(panels, violations, strict=True):
+            reach = abs(worst.erases_gain) if 0 < abs(worst.erases_gain) < np.inf else abs(worst.gain) or 1.0
+            sizes = np.linspace(0, 1.5 * reach, 100)
+            gain, lower_bound = worst.adjusted(sizes)
+            axes.plot(sizes, gain, color=BLUE, label="gain, least favourable pattern")
+            axes.plot(sizes, lower_bound, color=BLUE, linestyle="--", label="its lower bound")
+            alike, _ = uniform.adjusted(np.copysign(sizes, uniform.slope))
+            axes.plot(sizes, alike, color=GREY, linestyle=":", label="gain, same size for everyone")
+            tips = [size for size in (worst.erases_gain, worst.erases_lower_bound) if 0 < size <= sizes[-1]]
+            axes.plot(tips, np.zeros(len(tips)), "o", color=ORANGE, zorder=3, label="tipping points")
+            axes.axhline(0, color=GREY, linewidth=0.8)
+            axes.set(xlim=(0, sizes[-1]), xlabel=f"size of the {name}", ylabel="gain left")
+        legend(figure, panels[0])
+        return figure
 
 
 def tipping_point(values: Joint, position: int, critical: float) -> TippingPoint:

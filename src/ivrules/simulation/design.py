@@ -16,7 +16,7 @@ from ivrules.tables.covariates import describe
 from ivrules.tables.read import read_table
 
 if TYPE_CHECKING:
-    from ivrules.study import Study
+    from ivrules.analysis.effects import Effects
 
 People = Mapping[str, np.ndarray]
 Draw = Callable[[np.random.Generator, int], Any]
@@ -47,7 +47,7 @@ class Population:
             self.encouragement_effect[rows],
         )
 
-    def described_by(self, study: "Study") -> "Population":
+    def described_by(self, study: "Effects") -> "Population":
         """Without the kinds of people that the study left out."""
         regions = [omission.region for omission in study.comparisons.omissions if omission.region]
         if not regions:

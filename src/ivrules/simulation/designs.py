@@ -43,7 +43,7 @@ _NAMED = [
         _paper_instrument,
         lambda w, z, u: 0.6 * expit(2 * z + w["w1"] - w["w2"] + 0.7 * w["w3"]) + 0.2 + 0.4 * (u - 0.5),
         lambda w, a, u: expit(a * w["w1"] + 0.2 * w["w2"] - 0.5 * w["w3"] + 4 * (u - 0.5)),
-        about="the simulation in the talk on Qiu et al.'s paper: strong confounding, a faint signal",
+        about="from the slides of Qiu's talk on the method: strong confounding, a faint signal",
         rules=(
             {"treat": 0.25},
             {"treat": 1},
@@ -86,7 +86,7 @@ _NAMED = [
         lambda w, a, u: expit(
             3.8 - 0.8 * w["x1"] - 0.5 * w["x6"] - 0.3 * w["x14"] + 0.5 * u + a * (0.3 * w["x6"] - 0.05)
         ),
-        about="simulated like the talk's application (n = 55,272): 69% encouraged, 2.4% bad outcomes",
+        about="simulated like the application in Qiu's slides (n = 55,272): 69% encouraged, 2.4% bad outcomes",
         rules=tuple({kind: budget} for kind in ("treat", "encourage") for budget in (0.5, 0.25, 0.1)),
     ),
 ]

@@ -14,13 +14,13 @@ from ivrules.simulation.design import ROLES, Design
 from ivrules.simulation.truth import Truth
 from ivrules.study import Study
 
-Question = Mapping[str, Any]  # {"treat": budget} or {"encourage": budget}, and the rule's other options
+RuleRequest = Mapping[str, Any]  # {"treat": budget} or {"encourage": budget}, and the rule's other options
 
 
 @dataclass(frozen=True)
 class Setup:
     design: Design
-    rules: tuple[Question, ...]
+    rules: tuple[RuleRequest, ...]
     versus: tuple[str, ...]
     level: float
     estimator: str
@@ -28,16 +28,16 @@ class Setup:
     fit_options: Mapping[str, Any]
 
 
-def label(question: Question) -> str:
-    kind = "treat" if "treat" in question else "encourage"
-    budget = "freely" if question[kind] is None else f"{question[kind]:g}"
+def label(request: RuleRequest) -> str:
+    kind = "treat" if "treat" in request else "encourage"
+    budget = "freely" if request[kind] is None else f"{request[kind]:g}"
     return ", ".join(
-        [f"{kind} {budget}", *(f"{name}={value}" for name, value in question.items() if name != kind)]
+        [f"{kind} {budget}", *(f"{name}={value}" for name, value in request.items() if name != kind)]
     )
 
 
-def make_rule(study: Study, question: Question) -> Rule:
-    options = dict(question)
+def make_rule(study: Study, request: RuleRequest) -> Rule:
+    options = dict(request)
     if "treat" in options:
         return study.treatment_rule(options.pop("treat"), **options)
     return study.encouragement_rule(options.pop("encourage"), **options)
@@ -52,16 +52,16 @@ def run_replicate(setup: Setup, n: int, number: int) -> dict[str, Any]:
     }
     population = setup.design.population(int(np.clip(10 * n, 20_000, 200_000)), [setup.seed, n, number, 1])
 
-    def answer(study: Study, question: Question) -> list[list[float]] | str:
+    def answer(study: Study, request: RuleRequest) -> list[list[float]] | str:
         try:
-            rule = make_rule(study, question)
+            rule = make_rule(study, request)
             gains = [
                 rule.gain(versus, level=setup.level, estimator=setup.estimator) for versus in setup.versus
             ]
         except IVRulesError as refusal:
             return str(refusal)
-        truth = Truth(population.described_by(rule.origin.study), rule.policy.problem, rule.policy.cost)
-        chosen = truth.delivered(rule), truth.best(rule.budget)
+        truth = Truth(population.described_by(rule.origin.study), rule.policy.problem)
+        chosen = truth.delivered(rule), truth.best()
         return [
             [gain.estimate, *gain.interval, *(truth.gain(each, versus) for each in chosen)]
             for gain, versus in zip(gains, setup.versus, strict=True)
@@ -71,4 +71,4 @@ def run_replicate(setup: Setup, n: int, number: int) -> dict[str, Any]:
         study = fit(sample, **{**roles, "seed": number, "n_jobs": 1, **setup.fit_options})
     except IVRulesError as refusal:
         return {"n": n, "number": number, "results": [str(refusal)] * len(setup.rules)}
-    return {"n": n, "number": number, "results": [answer(study, question) for question in setup.rules]}
+    return {"n": n, "number": number, "results": [answer(study, request) for request in setup.rules]}

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ivrules.errors import IVRulesError
-from ivrules.estimation.crossfit import Progress
+from ivrules.inference.references import REFERENCES
+from ivrules.inference.repeats import Progress
 from ivrules.options import check_choice, check_count
 from ivrules.parallel import pool
 from ivrules.process import exiting_on_signals
-from ivrules.references import NAMED
 from ivrules.simulation.design import Design
 from ivrules.simulation.designs import DESIGNS
 from ivrules.simulation.journal import Journal
-from ivrules.simulation.replicate import Question, Setup, label, run_replicate
+from ivrules.simulation.replicate import RuleRequest, Setup, label, run_replicate
 from ivrules.simulation.summary import Simulation, summarise
 from ivrules.study import Study
 
@@ -36,7 +36,7 @@ def simulate(
     n: int | Iterable[int] = 1000,
     replicates: int = 200,
     *,
-    rules: Sequence[Question] | None = None,
+    rules: Sequence[RuleRequest] | None = None,
     versus: str | Sequence[str] = ("random", "nobody", "current"),
     level: float = 0.95,
     estimator: str = "tmle",
@@ -64,14 +64,14 @@ def simulate(
     )
     replicates = check_count("replicates", replicates, 2, MOST_REPLICATES)
     names = tuple(
-        check_choice("versus", name, NAMED) for name in ([versus] if isinstance(versus, str) else versus)
+        check_choice("versus", name, REFERENCES) for name in ([versus] if isinstance(versus, str) else versus)
     )
     for option in fit_options:
         check_choice("An option for fit", option, FIT_OPTIONS)
-    questions = tuple(map(_checked, design.rules if rules is None else rules))
-    if not (sizes and names and questions):
+    requests = tuple(map(_checked, design.rules if rules is None else rules))
+    if not (sizes and names and requests):
         raise IVRulesError("There is nothing to simulate. Give at least one n, one rule and one reference.")
-    setup = Setup(design, questions, names, level, estimator, check_count("seed", seed, 0), fit_options)
+    setup = Setup(design, requests, names, level, estimator, check_count("seed", seed, 0), fit_options)
 
     journal, wanted = (
         Journal(checkpoint, setup),
@@ -90,12 +90,12 @@ def simulate(
     rows: list[dict[str, Any]] = []
     refusals: dict[int, str] = {}
     for size in sizes:
-        for i, question in enumerate(questions):
+        for i, request in enumerate(requests):
             results = [journal.entries[size, number]["results"][i] for number in range(replicates)]
             if refusal := next((result for result in results if isinstance(result, str)), None):
                 refusals[i] = refusal
             rows += [
-                {"n": size, "rule": label(question), "versus": name, **summarise(results, j, level)}
+                {"n": size, "rule": label(request), "versus": name, **summarise(results, j, level)}
                 for j, name in enumerate(names)
             ]
     if all(row["refused"] == 1 for row in rows):
@@ -104,17 +104,17 @@ def simulate(
     return Simulation(title, level, tuple(rows), tuple(dict.fromkeys(refusals.values())))
 
 
-def _checked(question: Any) -> Question:
+def _checked(request: Any) -> RuleRequest:
     makers: dict[str, Any] = {"treat": Study.treatment_rule, "encourage": Study.encouragement_rule}
-    kinds = [kind for kind in makers if isinstance(question, Mapping) and kind in question]
-    if len(kinds) != 1 or not isinstance(question[kinds[0]], int | float | None):
+    kinds = [kind for kind in makers if isinstance(request, Mapping) and kind in request]
+    if len(kinds) != 1 or not isinstance(request[kinds[0]], int | float | None):
         raise IVRulesError(
-            f"A rule is given as {question!r}. Give {{'treat': budget}} or {{'encourage': budget}}."
+            f"A rule is given as {request!r}. Give {{'treat': budget}} or {{'encourage': budget}}."
         )
-    for option in question.keys() - kinds:
+    for option in request.keys() - kinds:
         check_choice(
             f"An option of a rule to {kinds[0]}",
             option,
             list(inspect.signature(makers[kinds[0]]).parameters)[2:],
         )
-    return dict(question)
+    return dict(request)

@@ -81,4 +81,4 @@ class Simulation(Result):
     def plot(self) -> "Figure":
         from ivrules.simulation.plot import plot_simulation
 
-        return plot_simulation(self)
+        return plot_simulation(self.title, self.level, self.entries)

@@ -2,49 +2,62 @@
 
 import numpy as np
 
-from ivrules.estimation.knapsack import Knapsack
-from ivrules.estimation.problems import Problem, Spend
+from ivrules.allocation.frontier import Frontier
 from ivrules.rule import Rule
+from ivrules.scores.menu import Menu
+from ivrules.scores.problem import Problem
 from ivrules.simulation.design import Population
 from ivrules.tables.read import read_table
 
 
 class Truth:
-    """One problem's true benefit, cost and spend in a population."""
+    """One problem's true benefit, cost and spend in a population. They owe nothing to the scores."""
 
-    def __init__(self, population: Population, problem: Problem, cost: str | None = None) -> None:
-        without, given = population.uptake
-        ones = np.ones(len(given))
-        price = 1.0 if cost is None else population.covariates[cost].to_numpy()
-        costs = {"treated": given - without, "encouraged": ones, "encouraged_and_treated": given}
-        self.population = population
+    def __init__(self, population: Population, problem: Problem) -> None:
+        (without, given), budget = population.uptake, problem.budget
+        columns = {name: population.covariates[name].to_numpy() for name in problem.cost_columns}
+        each, nothing = budget.each(columns, slice(None)), np.zeros(len(given))
+        unchosen, chosen = {
+            "treated": (without, given),
+            "encouraged": (nothing, nothing + 1),
+            "encouraged_and_treated": (nothing, given),
+        }[budget.counts]
+        self.population, self.problem = population, problem
         self.benefit = population.encouragement_effect if problem.encourages else population.effect
-        self.cost = costs[problem.counts] * price
-        self.anyway = float(np.mean(without * price)) if problem.counts == "treated" else 0.0
+        self.cost, self.anyway = (chosen - unchosen) * each, float(np.mean(unchosen * each))
         chance = population.instrument_probability
-        self.current = chance if problem.encourages else without + chance * (given - without)
+        self.references = {
+            "nobody": nothing,
+            "everyone": nothing + 1,
+            "current": chance if problem.encourages else without + chance * (given - without),
+            "unencouraged": nothing if problem.encourages else without,
+        }
 
-    def cut(self, ranking: Spend, budget: float | None) -> np.ndarray:
-        """Whom a ranking chooses when cut where it truly spends the budget, or at zero benefit if sooner."""
-        knapsack = Knapsack(*ranking, np.ones(len(self.cost)))
-        spend = np.maximum.accumulate(self.anyway + knapsack.path(self.cost))
-        capacity = np.inf if budget is None else float(np.interp(budget, spend, knapsack.spend))
-        return knapsack.cut(capacity).decide(*ranking)
+    def cut(self, benefit: np.ndarray, cost: np.ndarray, budget: float | None) -> np.ndarray:
+        """Whom a ranking chooses when cut where it truly spends the budget, or at `min_benefit` if sooner."""
+        menu = Menu(benefit.reshape(-1, 1), cost.reshape(-1, 1, 1))
+        frontier = Frontier(menu, np.ones(len(cost)), (), self.problem.min_benefit or 0.0)
+        spend = np.maximum.accumulate(self.anyway + frontier.path(self.cost[:, None]))
+        capacity = np.inf if budget is None else float(np.interp(budget, spend, frontier.spend))
+        return frontier.prices(capacity).decide(menu)[:, 0]
 
-    def best(self, budget: float | None) -> np.ndarray:
-        return self.cut((self.benefit, self.cost), budget)
+    def best(self) -> np.ndarray:
+        return self.cut(self.benefit, self.cost, self.problem.budget.at_most)
 
     def delivered(self, rule: Rule) -> np.ndarray:
-        people = read_table(self.population.covariates, **rule.policy.reading())
-        return self.cut(rule.policy.appraise(people), rule.budget)
+        menu = rule.policy.menu(read_table(self.population.covariates, **rule.policy.reading()))
+        return self.cut(menu.benefit * rule.policy.unit, menu.cost, rule.budget)
+
+    def reference(self, chosen: np.ndarray, versus: str) -> np.ndarray:
+        if versus == "random":
+            return np.clip(np.mean(chosen * self.cost) / np.mean(self.cost), 0, 1)
+        return self.references[versus]
 
     def gain(self, chosen: np.ndarray, versus: str) -> float:
-        lottery = np.clip(np.mean(chosen * self.cost) / np.mean(self.cost), 0, 1)
-        reference = {"nobody": 0.0, "everyone": 1.0, "random": lottery, "current": self.current}[versus]
-        return float(np.mean((chosen - reference) * self.benefit))
+        return float(np.mean((chosen - self.reference(chosen, versus)) * self.benefit))
 
 
 def delivered_gain(rule: Rule, population: Population, versus: str) -> float:
     """What `rule.gain(versus)` estimates."""
-    truth = Truth(population, rule.policy.problem, rule.policy.cost)
+    truth = Truth(population, rule.policy.problem)
     return truth.gain(truth.delivered(rule), versus)

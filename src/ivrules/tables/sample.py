@@ -30,6 +30,7 @@ class Sample:
     covariates: tuple[Covariate, ...]
     order: np.ndarray  # the rows in an order that depends only on what they hold
     notes: tuple[str, ...]
+    outcome: np.ndarray  # in its own units
     strata: tuple[pl.Series, ...] = ()  # each strata column's labels, none of them missing
     meanings: tuple[str, ...] = ()  # sentences on which labels were taken as treated, encouraged and good
 
@@ -42,7 +43,7 @@ def read_sample(data: Any, roles: Roles, folds: int) -> Sample:
     table, about_outcome = _with_outcome(table, roles)
     notes += about_outcome
     checks.enough_rows(table.height, folds)
-    records, scale, sentences = _records(table, meanings, roles)
+    records, scale, outcome, sentences = _records(table, meanings, roles)
     if roles.instrument is not None and len(np.unique(records.instrument == records.treatment)) == 1:
         notes.append(
             f"The instrument '{roles.instrument}' is identical to the treatment '{roles.treatment}'"
@@ -67,7 +68,7 @@ def read_sample(data: Any, roles: Roles, folds: int) -> Sample:
         {name: table[name] for name in roles.covariates} or {"": pl.repeat(None, table.height, eager=True)}
     )
     order = canonical_order(records, values)
-    return Sample(roles, records, scale, people, covariates, order, tuple(notes), strata, sentences)
+    return Sample(roles, records, scale, people, covariates, order, tuple(notes), outcome, strata, sentences)
 
 
 def _reader(roles: Roles) -> TableReader:
@@ -128,8 +129,8 @@ def _with_outcome(table: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, list
 
 def _records(
     table: pl.DataFrame, meanings: dict[str, Meaning], roles: Roles
-) -> tuple[Records, Scale, tuple[str, ...]]:
-    """The arrays, the outcome's scale, and the sentences on what each label was taken to mean."""
+) -> tuple[Records, Scale, np.ndarray, tuple[str, ...]]:
+    """The arrays, the outcome's scale and own values, and what each label was taken to mean."""
     rows = table[ROW].to_numpy()
     name = roles.treatment
     treatment, said = arm(table[name], meanings[name], rows, "treatment", "treated", roles.treated)
@@ -149,7 +150,7 @@ def _records(
         cluster = table[roles.cluster].alias("").rank("dense").to_numpy().astype(np.int64) - 1
     known = _known(table, roles.instrument_probability, rows)
     records = Records(instrument, treatment, outcome, weight / weight.mean(), cluster, known)
-    return records, scale, (*sentences, said)
+    return records, scale, numbers.to_numpy(), (*sentences, said)
 
 
 def _known(table: pl.DataFrame, known: float | str | None, rows: np.ndarray) -> np.ndarray | None:

@@ -1,1 +1,0 @@
-"""The method itself: arrays in, frozen results out."""

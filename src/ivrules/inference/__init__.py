@@ -1,0 +1,1 @@
+"""Gains, targeting, variance and intervals, for any decisions."""

@@ -1,0 +1,1 @@
+"""What decides about new people, and its file."""
