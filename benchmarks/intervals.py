@@ -1,10 +1,9 @@
-"""Do the intervals hold? With `studies`, up to two hours on two cores. A stopped run resumes.
+"""Do the intervals hold? About an hour on two cores. A stopped run resumes.
 
 python benchmarks/intervals.py
 """
 
 import numpy as np
-import studies
 from common import CACHE, markdown, setting
 
 import ivrules
@@ -100,7 +99,6 @@ def main():
     missed = [miss for (design, _), rows in results.items() for row in rows for miss in misses(design, row)]
     print(f"\nOutside the aims, among {sum(map(len, results.values()))} cells\n")
     print(markdown(missed) if missed else "none")
-    print(f"\nDesigns that real studies have\n\n{studies.table()}")
     print(setting())
 
 

@@ -69,6 +69,7 @@ def one_sample(name, seed):
 
 
 def run(name, samples):
+    samples //= 1 + (STUDIES[name].n >= 16_000)
     path = CACHE / f"study-{zlib.crc32(repr((name, STUDIES[name].n)).encode()):08x}.json"
     done = json.loads(path.read_text()) if path.exists() else []
     done += joblib.Parallel(-1)(joblib.delayed(one_sample)(name, seed) for seed in range(len(done), samples))
@@ -98,7 +99,7 @@ def summary(name, results):
     }
 
 
-def table(samples=400, parts=()):
+def table(samples, parts):
     names = [name for name in STUDIES if not parts or any(part in name for part in parts)]
     return markdown([summary(name, run(name, samples)) for name in names])
 

@@ -12,6 +12,7 @@ import pytest
 
 import ivrules
 from ivrules.cli import build_parser, fit, main
+from ivrules.cli.study import COUNTS as COUNTED
 from ivrules.scores.counting import COUNTS
 from ivrules.scores.criteria import CRITERIA
 
@@ -61,7 +62,7 @@ def test_every_option_has_a_flag():
     options = {name for call in (ivrules.fit, *rules) for name in signature(call).parameters}
     assert options - set(vars(args)) == {"data", "progress", "self", "budget"}
     assert args.treat is None
-    assert (set(fit.CRITERIA), set(fit.COUNTS)) == (set(CRITERIA) - {"encouragement"}, set(COUNTS))
+    assert (set(fit.CRITERIA), set(COUNTED)) == (set(CRITERIA) - {"encouragement"}, set(COUNTS))
 
 
 def test_flags_give_what_python_gives(file, capsys):

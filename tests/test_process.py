@@ -53,8 +53,8 @@ def together(*tasks):
 
 
 def test_lightgbm_is_silent_on_every_thread(capfd, monkeypatch):
-    monkeypatch.setattr("ivrules.estimation.crossfit.THREADS_FROM", 0)
-    monkeypatch.setattr("ivrules.estimation.regressions.SHARE_FOLDS_FROM", 0)
+    monkeypatch.setattr("ivrules.inference.repeats.THREADS_FROM", 0)
+    monkeypatch.setattr("ivrules.nuisance.regressions.SHARE_FOLDS_FROM", 0)
     data = world(3000, effect=lambda w: 3 * (w.site == "east"))
     fit(data, covariates=["site"], learners=["boosting"], n_jobs=2)
     fit(DATA, learners={"outcome": lightgbm.LGBMRegressor(n_estimators=3, n_jobs=1)}, n_jobs=2)
@@ -79,7 +79,7 @@ def test_threads_can_share_a_study_and_it_can_still_be_copied(monkeypatch):
         time.sleep(0.3 * ("lower" in models))
         return predict(models, *arguments)
 
-    monkeypatch.setattr("ivrules.estimation.crossfit.predict", slowly)
+    monkeypatch.setattr("ivrules.scores.crossfit.predict", slowly)
 
     def tasks(study):
         criteria = ("worst_case", "minimax_regret", "worst_case", "expected")

@@ -15,6 +15,7 @@ import ivrules
 from ivrules.report import gather, plots
 from ivrules.report.page import as_html
 from ivrules.report.text import as_json, as_text
+from ivrules.report.units import Units
 from ivrules.report.verdict import judge
 from ivrules.results.canvas import as_svg
 
@@ -69,10 +70,10 @@ def words(found):
     return " ".join(as_text(found).split())
 
 
-def test_json_holds_the_rules_own_numbers(found):
+def test_json_holds_the_rules_own_numbers(found, study):
     results = json.loads(as_json(found))
     for versus in ("random", "nobody", "everyone", "current"):
-        gain, stored = found.rule.gain(versus), results["gains"][versus]
+        gain, stored = study.treatment_rule(0.3).gain(versus), results["gains"][versus]
         assert (stored["estimate"], stored["std_error"]) == (gain.estimate, gain.std_error)
         assert (tuple(stored["interval"]), stored["lower_bound"]) == (gain.interval, gain.lower_bound)
     assert results["gains"]["random"]["estimate"] == pytest.approx(2 * 0.3477, abs=0.15)  # 2·φ(z₀.₃)
@@ -80,8 +81,8 @@ def test_json_holds_the_rules_own_numbers(found):
     assert set(results["unavailable"]) == {"effect_bounds", "gain_bounds"}
 
 
-def test_the_lotterys_part_agrees_with_a_fixed_chance(found):
-    direct = found.gains["current"].estimate - found.rule.gain(0.3).estimate
+def test_the_lotterys_part_agrees_with_a_fixed_chance(found, study):
+    direct = found.gains["current"].estimate - study.treatment_rule(0.3).gain(0.3).estimate
     assert found.lottery_over_current == pytest.approx(direct, abs=0.01)
     assert "treating fewer people" in words(found)
 
@@ -115,7 +116,7 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(page):
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page))
     assert page.index("Targeting beats a lottery") < page.index("<h2>")
     images = [base64.b64decode(image) for image in re.findall(r'base64,([^"]*)', page)]
-    assert len(images) == 7
+    assert len(images) == 8
     assert AWKWARD in {text for image in images for text in ElementTree.fromstring(image).itertext()}
     assert not any(b"dc:date" in image for image in images)
 
@@ -140,7 +141,7 @@ def test_a_binary_outcome_that_is_better_lower(illness):
     assert gain > 0 > effect
     assert f"lowers ill by {100 * gain:.1f} percentage points" in words(found)
     assert f"everyone {100 * effect:.1f}" in words(found)
-    point = found.units.tipping_points(found.tipping_points).worst_direct_effect
+    point = Units.of(found).tipping_points(found.tipping_points).worst_direct_effect
     assert point.adjusted(np.array([point.erases_lower_bound]))[1] == pytest.approx(0, abs=1e-6)
 
 
@@ -193,9 +194,9 @@ def test_a_dead_instrument_leaves_the_gain_of_encouraging(data):
     assert "too weak for the effect among everyone" in as_html(found)
 
 
-def test_a_bad_level_is_refused(found):
+def test_a_bad_level_is_refused(study):
     with pytest.raises(ivrules.IVRulesError, match="95"):
-        gather(found.rule, level=95)
+        gather(study.treatment_rule(0.3), level=95)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +213,7 @@ def test_a_verdict_near_its_edge_says_so(found, low, p_value, borderline):
 
 
 def test_the_verdict_says_who_is_chosen_and_what_each_arm_did(found, study, data):
-    chosen = data["x"].filter(found.rule.predict(data) == 1).mean()
+    chosen = data["x"].filter(study.treatment_rule(0.3).predict(data) == 1).mean()
     assert f"chooses mainly by high x (a mean of {chosen:.2f} among the chosen" in words(found)
     assert "The rule chooses people with x > " in words(gather(study.treatment_rule(0.9, max_depth=1)))
     assert f"{100 * data['a'].filter(~data['z']).mean():.3g}% were treated without encouragement" in words(

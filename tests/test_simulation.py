@@ -14,7 +14,7 @@ from worlds import fit, world
 import ivrules
 from ivrules import IVRulesError
 from ivrules.cli import main
-from ivrules.scores.problem import Problem
+from ivrules.scores.problem import Budget, Problem
 from ivrules.simulation.designs import DESIGNS
 from ivrules.simulation.summary import summarise
 from ivrules.simulation.truth import Truth
@@ -35,17 +35,18 @@ mine = ivrules.Design(
 
 
 @pytest.mark.parametrize(
-    ("design", "problem", "budget", "versus", "published"),
+    ("design", "counts", "budget", "versus", "published"),
     [
-        ("slides", Problem("expected"), None, "nobody", 0.0281),
-        ("slides", Problem("expected"), 0.25, "random", 0.0211),
-        ("slides", Problem("encouragement", "encouraged_and_treated"), 0.25, "random", 0.00557),
-        ("later_talk", Problem("encouragement", "treated"), 0.68, "random", 0.0127),
+        ("slides", "encouraged", None, "nobody", 0.0281),
+        ("slides", "encouraged", 0.25, "random", 0.0211),
+        ("slides", "encouraged_and_treated", 0.25, "random", 0.00557),
+        ("later_talk", "treated", 0.68, "random", 0.0127),
     ],
 )
-def test_true_optimal_gains(design, problem, budget, versus, published):
+def test_true_optimal_gains(design, counts, budget, versus, published):
+    problem = Problem("expected" if counts == "encouraged" else "encouragement", (Budget(budget, counts),))
     truth = Truth(DESIGNS[design].population(300_000), problem)
-    assert truth.gain(truth.best(budget), versus) == pytest.approx(published, rel=0.015)
+    assert truth.gain(truth.best(), versus) == pytest.approx(published, rel=0.015)
 
 
 @pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)

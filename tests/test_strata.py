@@ -242,12 +242,13 @@ def test_the_report_counts_strata_and_balances_within_them():
     data = sites(150, 8).assign(x2=lambda f: f.groupby("site").z.transform("mean"))
     lost = data.groupby("site").z.nunique().eq(1).sum()
     with pytest.warns(IVRulesWarning, match=f"{8 * lost} people in {lost} of the 150 strata of 'site'"):
-        found = gather(quick(data, covariates=["x1", "x2"], strata="site").treatment_rule(0.25))
+        study = quick(data, covariates=["x1", "x2"], strata="site")
+    found = gather(study.treatment_rule(0.25))
     text, results = " ".join(as_text(found).split()), json.loads(as_json(found))
     assert f"within {150 - lost} strata of 'site'" in text
     assert f"leaves out {8 * lost} people in {lost} strata" in text
-    assert results["two_stage_least_squares"] == found.study.two_stage_least_squares().to_dict()
-    assert results["offer_effect"]["estimate"] == found.study.offer_effect().estimate
+    assert results["two_stage_least_squares"] == study.two_stage_least_squares().to_dict()
+    assert results["offer_effect"]["estimate"] == study.offer_effect().estimate
     balance = {row["covariate"]: row for row in results["diagnostics"]["balance"]["entries"]}
     for name in ("x2", "strata of 'site'"):
         assert balance[name]["before_weighting"] > 0.5

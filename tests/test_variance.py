@@ -1,12 +1,13 @@
 """Each term of the variance in docs/variance.md, against what it stands for."""
 
+from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from test_exact import asked, over, true_allocation, true_split
-from worlds import CELLS, GROUPS
+from worlds import CELLS, GROUPS, fit, world
 
 from ivrules.allocation.held_out import HeldOut
 from ivrules.inference.margin import Margin
@@ -91,10 +92,22 @@ def test_the_whole_variance_is_that_of_the_estimate_when_a_ranking_is_all_noise(
         for folds, terms, moves in (noise_ranking(x, score, rows, 5) for rows in orders):
             parts.append(Linearised(terms.mean(), terms, instability=instability(records(100), folds, moves)))
         result = combined(orders, folds, parts)
-        found.append((result.estimates[0], result.covariance[0, 0], np.var(terms) / 100))
-    estimates, ours, naive = np.transpose(found)
+        usual = combined(orders, folds, [replace(part, instability=0) for part in parts])
+        found.append((result.estimates[0], result.covariance[0, 0], usual.covariance[0, 0]))
+    estimates, ours, without_q = np.transpose(found)
     assert 0.8 < ours.mean() / estimates.var() < 1.25
-    assert naive.mean() / estimates.var() < 0.75
+    assert without_q.mean() / estimates.var() < 0.7
+
+
+@pytest.mark.parametrize("cluster", [None, "village"])
+def test_probing_some_of_a_large_study_finds_the_same_variance(cluster, monkeypatch):
+    data = world(12_000, effect=lambda w: 0.5).assign(village=np.arange(12_000) // 4)
+    study = fit(data, cluster=cluster, learners=["linear"])
+    whole = study.treatment_rule(0.3).gain()
+    monkeypatch.setattr("ivrules.nuisance.folds.PROBED_ROWS", 800)
+    probed = study.treatment_rule(0.3).gain()
+    assert probed.estimate == whole.estimate
+    assert 0 < abs(probed.std_error / whole.std_error - 1) < 0.05
 
 
 def test_drift_adds_the_mean_square_of_an_error_anywhere_up_to_it():

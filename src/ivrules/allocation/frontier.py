@@ -39,7 +39,7 @@ class Frontier:
         spend = self.spend
         slack = ROUNDING * (spend[-1] - spend[0])
         closed = bool(capacity <= spend[0] + slack)
-        group = int(np.searchsorted(spend[1:], capacity + slack, side="right"))
+        group = int(spend[1:].searchsorted(capacity + slack, side="right"))
         if group == len(self.rates):
             return Prices.at(self._least, 0.0, closed, self.others)
         room = capacity - spend[group]

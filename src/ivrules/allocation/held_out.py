@@ -11,12 +11,13 @@ from scipy.optimize import brentq
 from ivrules.allocation.prices import Prices
 from ivrules.allocation.solver import Solver
 from ivrules.learners.super_learner import Regression
+from ivrules.learners.task import Folds
+from ivrules.nuisance.folds import probe
 from ivrules.nuisance.split import Split
 from ivrules.scores.counting import Predictions
 from ivrules.scores.menu import Menu
 from ivrules.scores.problem import Spending
 
-PAIR_ROWS = 20_000  # enough to price a menu that only serves the variance
 MOST_ROUNDS = 20  # of refining each capacity in turn
 
 # From held-out predictions, and the study's rows that they are for
@@ -33,21 +34,25 @@ class HeldOut:
     spending: Spending
     least: float = 0.0  # the benefit per cost below which no one is chosen
 
-    def _solver(self, fold: int, also_left_out: int) -> Solver:
-        rows = list(self.split.folds)[fold]
+    def _solver(self, rows: np.ndarray | slice, also_left_out: int) -> Solver:
         predictions = {name: fit.held_out[also_left_out, rows] for name, fit in self.rankers.items()}
-        stride = 1 if fold == also_left_out else 1 + (rows.stop - rows.start) // PAIR_ROWS
-        menu = self.make_menu(predictions, self.split.rows[rows])
-        return Solver(menu, self.split.records.weight[rows], self.least, stride)
+        return Solver(
+            self.make_menu(predictions, self.split.rows[rows]), self.split.records.weight[rows], self.least
+        )
 
     @cached_property
     def solvers(self) -> list[Solver]:
-        return [self._solver(k, k) for k in range(len(self.split.folds))]
+        return [self._solver(fold, k) for k, fold in enumerate(self.split.folds)]
+
+    @cached_property
+    def probed(self) -> tuple[np.ndarray | slice, Folds]:
+        return probe(self.split.records, self.split.folds)
 
     @cached_property
     def pairs(self) -> dict[tuple[int, int], Solver]:
-        """(k, j): fold k under the models that also left out fold j."""
-        return {pair: self._solver(*pair) for pair in permutations(range(len(self.split.folds)), 2)}
+        """(k, j): fold k's probed people, under the models that also left out fold j."""
+        rows, folds = np.arange(len(self.split.rows))[self.probed[0]], list(self.probed[1])
+        return {(k, j): self._solver(rows[folds[k]], j) for k, j in permutations(range(len(folds)), 2)}
 
     @cached_property
     def menu(self) -> Menu:
@@ -135,9 +140,9 @@ class Allocation:
         return self.price > self.held_out.least * (np.arange(len(self.bounds)) == 0)
 
     def changes(self) -> np.ndarray:
-        """(folds, people, options): the chances, less those had this other fold's data not been seen."""
-        folds = list(self.held_out.split.folds)
-        changes = np.zeros((len(folds), *self.chance.shape))
+        """(folds, probed people, options): the chances, less those had this other fold not been seen."""
+        chance, folds = self.chance[self.held_out.probed[0]], list(self.held_out.probed[1])
+        changes = np.zeros((len(folds), *chance.shape))
         for (k, j), solver in self.held_out.pairs.items():
-            changes[j, folds[k]] = self.chance[folds[k]] - solver.decide(solver.prices(self.capacity))
+            changes[j, folds[k]] = chance[folds[k]] - solver.decide(solver.prices(self.capacity))
         return changes

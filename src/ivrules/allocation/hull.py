@@ -1,6 +1,7 @@
 """The options that are worth each person's while, in the order in which a falling price opens them."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -21,8 +22,11 @@ class Hull:
         held, benefit, cost = np.zeros(people, np.int16), np.zeros(people), np.zeros(people)
         for option, (its_benefit, its_cost) in points[1:]:
             cheaper = (its_cost < cost) | ((its_cost == cost) & (its_benefit > benefit))
-            for array, value in ((held, option), (benefit, its_benefit), (cost, its_cost)):
-                np.copyto(array, value, where=cheaper)
+            if cheaper.any():
+                held[cheaper], benefit, cost = (
+                    option,
+                    *np.where(cheaper, (its_benefit, its_cost), (benefit, cost)),
+                )
         self.held = [held]  # at the start, and after each step
         self.rates: list[np.ndarray] = []  # of each step; 0 where there is none left
         for _ in range(self.options):
@@ -30,10 +34,12 @@ class Hull:
                 benefit, cost = value_of(held, benefits), value_of(held, costs)
             rate, held = np.zeros(people), held.copy()
             for option, (its_benefit, its_cost) in points:
-                extra = its_cost - cost
-                slope = np.divide(its_benefit - benefit, extra, out=np.zeros(people), where=extra > 0)
-                np.copyto(held, option, where=slope > rate)
-                np.maximum(rate, slope, out=rate)
+                if (dearer := its_cost > cost).any():
+                    slope = np.divide(
+                        its_benefit - benefit, its_cost - cost, out=np.zeros(people), where=dearer
+                    )
+                    held += (slope > rate) * (option - held)
+                    np.maximum(rate, slope, out=rate)
             self.rates.append(np.minimum(rate, self.rates[-1]) if self.rates else rate)
             self.held.append(held)
 
@@ -47,4 +53,4 @@ class Hull:
 
 def value_of(held: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each person's entry of (people, options) values, for the option that they hold."""
-    return sum(((held == option) * each for option, each in enumerate(values.T, 1)), np.zeros(len(held)))
+    return reduce(np.add, ((held == option) * each for option, each in enumerate(values.T, 1)))

@@ -16,32 +16,24 @@ TOLERANCE = 1e-9  # relative to the size of benefits, or of a limit's costs
 DEAREST = 1e5  # on the same scale, the price at which a limit is taken as impossible to meet
 MOST_ROUNDS = 1000
 
-Mix = list[tuple[float, Frontier]]
+Mix = list[tuple[Frontier, float]]
 
 
 class Solver:
-    """The sort meets the first limit. Any others that it breaks are priced, in rounds (Dantzig and Wolfe).
+    """The sort meets the first limit. Any others are priced in rounds over it (Dantzig and Wolfe)."""
 
-    Prices are found on every `stride`-th person.
-    """
-
-    def __init__(self, menu: Menu, weight: np.ndarray, least: float = 0.0, stride: int = 1) -> None:
-        self.menu, self._least = menu, least
-        self._some, self._weight = menu.take(slice(None, None, stride)), weight[::stride]
+    def __init__(self, menu: Menu, weight: np.ndarray, least: float = 0.0) -> None:
+        self.menu, self._weight, self._least = menu, weight, least
         self._free = self._frontier((0.0,) * (menu.cost.shape[2] - 1))
-        self._free_hull = self._free.hull if stride == 1 else Hull(menu)
 
     def prices(self, capacity: np.ndarray) -> Prices:
         mix, last = self._solve(capacity)
-        lottery = [
-            (share * chance, prices)
-            for share, each in mix
-            for chance, prices in each.prices(capacity[0]).lottery
-        ]
-        return Prices(last.prices(capacity[0]).price, tuple(lottery))
+        each = {frontier: frontier.prices(capacity[0]) for frontier in {last, *dict(mix)}}
+        lottery = [(share * chance, prices) for one, share in mix for chance, prices in each[one].lottery]
+        return Prices(each[last].price, tuple(lottery))
 
     def decide(self, prices: Prices) -> np.ndarray:
-        return prices.decide_on(lambda others: Hull(self.menu, others) if any(others) else self._free_hull)
+        return prices.decide_on(lambda others: Hull(self.menu, others) if any(others) else self._free.hull)
 
     def mean_at(self, values: np.ndarray) -> Callable[[np.ndarray], float]:
         """The best rule's mean of (people, options) values, as a function of the capacities."""
@@ -49,20 +41,20 @@ class Solver:
 
     def _mean_at(self, values: np.ndarray, free_path: np.ndarray, capacity: np.ndarray) -> float:
         mean = 0.0
-        for share, each in self._solve(capacity)[0]:
+        for each, share in self._solve(capacity)[0]:
             path = free_path if each is self._free else each.path(values)
             mean += share * float(np.interp(capacity[0], each.spend, path))
         return mean
 
     def _frontier(self, others: PriceList) -> Frontier:
-        return Frontier(self._some, self._weight, others, self._least)
+        return Frontier(self.menu, self._weight, others, self._least)
 
     def _solve(self, capacity: np.ndarray) -> tuple[Mix, Frontier]:
         """The best mix of rules that each meet the first limit, and the frontier at the final prices."""
-        further = 1 + np.flatnonzero(np.isfinite(capacity[1:]))
+        further = 1 + np.isfinite(capacity[1:]).nonzero()[0]
         if not len(further):
-            return [(1.0, self._free)], self._free
-        menu, others = self._some, np.zeros(len(capacity))
+            return [(self._free, 1.0)], self._free
+        menu, others = self.menu, np.zeros(len(capacity))
         parts = [menu.benefit - self._least * menu.cost[:, :, 0], *(menu.cost[:, :, m] for m in further)]
         scale = np.array([np.abs(part).mean() or 1.0 for part in parts])
         room, frontiers, columns = capacity[further] / scale[1:], [self._free], []
@@ -83,7 +75,7 @@ class Solver:
         if excess > 100 * TOLERANCE:
             raise IVRulesError("No rule meets all of these limits together. Loosen one of them.")
         return [
-            (float(share), each) for share, each in zip(shares, frontiers, strict=False) if share > 0
+            (each, float(share)) for share, each in zip(shares, frontiers, strict=False) if share > 0
         ], last
 
 

@@ -14,7 +14,7 @@ class Correction:
     """What it does to the estimate of E[d·b] that d was itself estimated. Each part is linear in b."""
 
     influence: np.ndarray | float = 0.0  # (people,): added to d·B
-    moves: np.ndarray | float = 0.0  # (folds, people): a person's term, less that without this other fold
+    moves: np.ndarray | float = 0.0  # (folds, probed people): a term, less that without this other fold
     hindsight: float = 0.0  # the delivered rule's value less the folds' rules', if the regressions are right
     flat: float = 0.0  # the same, if they only found noise
 

@@ -8,7 +8,9 @@ import numpy as np
 from ivrules.inference.decisions import Correction, Decisions, RuleDecisions
 from ivrules.inference.targeting import target_reference
 from ivrules.inference.values import Value
+from ivrules.learners.task import Folds
 from ivrules.means import mean_of
+from ivrules.nuisance.folds import probe
 from ivrules.nuisance.split import Split
 from ivrules.scores.menu import per_person
 
@@ -50,40 +52,41 @@ def lottery(setting: Setting) -> Decisions:
         return rule
     parts, cost = rule.parts, rule.cost
     priced = records.weight[:, None] * cost.fitted
-
-    def shares(chance: np.ndarray) -> np.ndarray:
-        """(..., parts, options)"""
-        spent, total = (
-            np.add.reduceat(each, parts.edges[:-1], axis=-2) for each in (chance * priced, priced)
-        )
-        return spent / np.where(total == 0, np.inf, total)
-
-    def by_person(by_part: np.ndarray) -> np.ndarray:
-        return np.repeat(by_part, np.diff(parts.edges), axis=-2)
-
-    share = first = shares(rule.chance)
+    share = first = _shares(rule.chance, priced, parts)
     interior = np.abs(_possible(share) - share) < 1e-12
     if setting.tmle:  # move the shares until the scores agree; that is ill-conditioned if mean cost may be 0
         inside = (share > 0) & (share < 1)
-        movable, gap = by_person(inside) * cost.score, rule.chance - by_person(share)
+        movable, gap = _spread(inside, parts) * cost.score, rule.chance - _spread(share, parts)
         means = mean_of(records, *movable.T)
         sure = np.abs(means.estimates) > 3 * means.std_errors
         shift = [records.mean(each) for each in (gap * movable).T] / np.where(sure, means.estimates, np.inf)
         share = share + shift * inside
-    chance = by_person(_possible(share))
-    changes = None
+    chance = _spread(_possible(share), parts)
+    changes, (probed, folds) = None, probe(records, setting.split.folds)
     if rule.changes is not None:
-        changes = by_person(_possible(first) - _possible(first - shares(rule.changes)))
+        changes = _spread(
+            _possible(first) - _possible(first - _shares(rule.changes, priced[probed], folds)), folds
+        )
 
     def correct(value: Value) -> Correction:
         worth, spend = (np.array([records.mean(each) for each in v.score.T]) for v in (value, cost))
-        as_spend = cost.times(by_person(interior * worth / np.where(spend == 0, np.inf, spend)))
-        moves = 0.0 if changes is None else per_person(changes, value.score - as_spend.score)
+        as_spend = cost.times(_spread(interior * worth / np.where(spend == 0, np.inf, spend), parts))
+        moves = 0.0 if changes is None else per_person(changes, value.score[probed] - as_spend.score[probed])
         return rule.correct(as_spend).plus(
             Correction(per_person(rule.chance - chance, as_spend.score), moves)
         )
 
     return Decisions(chance, correct)
+
+
+def _shares(chance: np.ndarray, priced: np.ndarray, parts: Folds) -> np.ndarray:
+    """(..., parts, options): E[d·c]/E[c]"""
+    spent, total = (np.add.reduceat(each, parts.edges[:-1], axis=-2) for each in (chance * priced, priced))
+    return spent / np.where(total == 0, np.inf, total)
+
+
+def _spread(by_part: np.ndarray, parts: Folds) -> np.ndarray:
+    return np.repeat(by_part, np.diff(parts.edges), axis=-2)
 
 
 def _possible(share: np.ndarray) -> np.ndarray:

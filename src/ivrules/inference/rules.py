@@ -69,4 +69,4 @@ class _Priced:
                 # The delivered rule is judged where it truly spends the same budget.
                 extra = slope * binds.mean() * mean(per_person(self._beyond, self.costs[m].hindsight))
                 hindsight, flat = hindsight - extra, flat - extra
-        return Correction(influence, per_person(self.changes, net), hindsight, flat)
+        return Correction(influence, per_person(self.changes, net[held_out.probed[0]]), hindsight, flat)

@@ -45,7 +45,9 @@ class Value:
         return Value(predicted, score, expected, expected)
 
     def times(self, factor: np.ndarray | float) -> "Value":
-        return Value(*(getattr(self, name) * factor for name in _ARRAYS))
+        hindsight = self.hindsight * factor
+        flat = hindsight if self.flat is self.hindsight else self.flat * factor
+        return Value(self.fitted * factor, self.score * factor, hindsight, flat)
 
     def less(self, other: "Value") -> "Value":
         return replace(self, **{name: getattr(self, name) - getattr(other, name) for name in _ARRAYS})

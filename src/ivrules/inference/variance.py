@@ -7,6 +7,7 @@ import numpy as np
 
 from ivrules.learners.task import Folds
 from ivrules.means import Joint, products, unit_errors
+from ivrules.nuisance.folds import probe
 from ivrules.scores.crossfit import CrossFit
 from ivrules.tables.records import Records
 
@@ -44,12 +45,14 @@ def instability(records: Records, folds: Folds, moves: np.ndarray | float) -> fl
     """Q: the variance of each fold's move when another fold is withheld from its rule, summed over pairs."""
     if not isinstance(moves, np.ndarray):
         return 0.0
-    total = 0.0
+    total, (rows, folds) = 0.0, probe(records, folds)
+    weight, cluster = records.weight[rows], None if records.cluster is None else records.cluster[rows]
     for fold in folds:
-        weight, cluster = records.weight[fold], None if records.cluster is None else records.cluster[fold]
-        errors = unit_errors(moves[:, fold], weight / weight.sum(), cluster)
-        units, part = errors.shape[1], weight.sum() / len(records.weight)
-        total += part**2 * np.einsum("jn,jn", errors, errors) * units / max(units - 1, 1)
+        mass = weight[fold].sum()
+        errors = unit_errors(moves[:, fold], weight[fold] / mass, None if cluster is None else cluster[fold])
+        units = errors.shape[1]
+        total += mass**2 * np.einsum("jn,jn", errors, errors) * units / max(units - 1, 1)
+    total /= weight.sum() * len(records.weight)  # the variance among the probed, times their share
     return float(total)
 
 
@@ -75,7 +78,7 @@ def rare_arm_factor(records: Records, chance: np.ndarray, contrast: np.ndarray |
     sample variance just when it is furthest off. The variance is multiplied by this.
     """
     stake = np.square(records.weight * contrast)
-    seen = np.einsum("i,i", stake, (records.instrument + chance - 1) ** -2.0)
+    seen = np.einsum("i,i", stake, 1 / np.square(records.instrument + chance - 1))
     return max(1.0, float(np.einsum("i,i", stake, 1 / (chance * (1 - chance))) / seen)) if seen else 1.0
 
 

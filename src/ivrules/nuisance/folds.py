@@ -5,6 +5,20 @@ import numpy as np
 from ivrules.learners.task import Folds
 from ivrules.tables.records import Records
 
+PROBED_ROWS, PROBED_UNITS = 20_000, 200  # in each fold: enough to tell how unstable a ranking is
+
+
+def probe(records: Records, folds: Folds) -> tuple[np.ndarray | slice, Folds]:
+    """Some of the rows of a large study, in whole clusters, and their folds."""
+    stride = min(folds.edges[-1] // (PROBED_ROWS * len(folds)), records.units // (PROBED_UNITS * len(folds)))
+    if stride < 2:
+        return slice(None), folds
+    if records.cluster is None:
+        return slice(None, None, stride), Folds(-(-folds.edges // stride))
+    rows = np.flatnonzero(records.cluster % stride == 0)
+    edges = rows.searchsorted(folds.edges)
+    return (rows, Folds(edges)) if np.diff(edges).min() >= PROBED_UNITS / 2 else (slice(None), folds)
+
 
 def draw_folds(
     records: Records, order: np.ndarray, count: int, rng: np.random.Generator

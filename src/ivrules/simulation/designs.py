@@ -86,7 +86,7 @@ _NAMED = [
         lambda w, a, u: expit(
             3.8 - 0.8 * w["x1"] - 0.5 * w["x6"] - 0.3 * w["x14"] + 0.5 * u + a * (0.3 * w["x6"] - 0.05)
         ),
-        about="simulated like the application in Qiu's slides (n = 55,272): 69% encouraged, 2.4% bad outcomes",
+        about="shaped like the study in Qiu's slides (n = 55,272): 69% encouraged, 2.4% bad outcomes",
         rules=tuple({kind: budget} for kind in ("treat", "encourage") for budget in (0.5, 0.25, 0.1)),
     ),
 ]
