@@ -33,7 +33,7 @@ TOKENS = ["", "0", "1", "-1", "-9", "2", "9", "99999999999", "1e308", "nan", "x"
 def starts():
     """The fixtures, and each saved again in the newest format with some people left out."""
     region = Region((Condition((("x1", 1.0),), low=2.0), Condition((("site", 1.0),), levels=("east",))))
-    for fixture in sorted(FIXTURES.glob("*-1.ivr")):
+    for fixture in sorted(FIXTURES.glob("*-[13].ivr")):
         yield fixture.read_text()
         storage.save(replace(storage.load(fixture), left_out=(region,)), PATH)
         yield PATH.read_text()

@@ -90,7 +90,7 @@ def test_a_cost_for_all_only_changes_the_units(study, people, make):
     shares = getattr(study, make)(0.4, min_benefit=0.2)
     money = getattr(study, make)(200, cost=500, min_benefit=0.2 / 500)
     assert money.predict(people) == pytest.approx(shares.predict(people), abs=1e-6)
-    assert money.spend == pytest.approx(500 * shares.spend)
+    assert (money.spend, money.share_treated) == pytest.approx((500 * shares.spend, shares.share_treated))
     assert numbers(money.net_gain()) == pytest.approx(numbers(shares.net_gain()))
     assert max(money.curve().budgets) == pytest.approx(500 * max(shares.curve().budgets), rel=0.01)
 

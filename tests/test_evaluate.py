@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from saving import save
 from worlds import fit, four_groups, near, numbers, world
 
 import ivrules
@@ -60,6 +61,35 @@ def test_a_column_its_labels_and_a_function_are_one_rule(later):
     ways = "flagged", "said", lambda w: w["x1"] + w["x3"] > 0.5
     first, *others = (numbers(later.evaluate(way).gain()) for way in ways)
     assert others == [first, first]
+
+
+@pytest.mark.parametrize(
+    "labels", [{0: "Passed over", 1: "Priority"}, {1: "Yes", 2: "No"}, {1: "Flagged", 2: "Not flagged"}]
+)
+def test_a_column_with_value_labels_means_what_they_say(cohort, labels, tmp_path):
+    data = cohort.head(600).assign(flagged=lambda f: f.flagged if 0 in labels else 2 - f.flagged)
+    study = fit(save(data, tmp_path / "next.dta", {"flagged": labels}), covariates=["x2", "flagged"])
+    assert (study.evaluate("flagged").origin.chosen == cohort.flagged.head(600)).all()
+
+
+def test_a_rule_that_reads_nothing_or_codes_is_applied_as_predict_does(people, cohort, study):
+    coded = {"north": 1, "south": 2, "east": 3}
+    first, second = (
+        each.assign(site=each.site.map(coded), y=each.y + 3 * each.a * (each.site == "east"))
+        for each in (people, cohort)
+    )
+    by_site = fit(first, categories="site").treatment_rule(0.3, decide_on=["site"])
+    for rule, covariates in ((by_site, ["x2", "site"]), (study.treatment_rule(0.3, decide_on=[]), [])):
+        assert (fit(second, covariates=covariates).evaluate(rule).origin.chosen == rule.predict(second)).all()
+
+
+def test_a_dead_instrument_leaves_a_given_rule_only_what_needs_no_effect(tmp_path):
+    with pytest.warns(IVRulesWarning, match="too weak"):
+        given = fit(world(800, compliance=lambda w: 0.0)).evaluate(lambda w: w["x1"] > 0)
+    assert not given.complier_gain().bounded
+    with pytest.raises(IVRulesError, match="too weak"):
+        given.report(tmp_path / "report.html")
+    assert not list(tmp_path.iterdir())
 
 
 def test_treating_everyone_gains_the_average_effect(later):
@@ -137,6 +167,16 @@ def test_an_older_file_is_refused_by_its_outcomes_spread_and_otherwise_warns(stu
         study.evaluate(old)
     with pytest.warns(IVRulesWarning, match="doesn't record whom"):
         later.evaluate(old)
+
+
+@pytest.mark.filterwarnings("ignore:This rule's file is from before")
+def test_an_older_file_of_a_binary_outcome_is_refused_by_its_threshold(people, cohort):
+    own, other = (fit(each.assign(y=1 * (each.y > 0)), learners=["linear"]) for each in (people, cohort))
+    with pytest.raises(IVRulesError, match=OWN_DATA):
+        own.evaluate(ivrules.Rule(own.treatment_rule(0.3).policy))
+    for budget, names in ((0.3, None), (0, ["site"]), (0.3, [])):
+        given = other.evaluate(ivrules.Rule(own.treatment_rule(budget, decide_on=names).policy))
+        assert given.share_chosen == pytest.approx(budget, abs=0.05)
 
 
 @pytest.mark.parametrize(

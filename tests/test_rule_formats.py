@@ -113,10 +113,17 @@ TEXT = ("models", "effect", "trees", 0, 2)
         ("tree", ("tree", "branches"), lambda branches: branches[:1]),
         ("tree", ("cut", "tie"), lambda _: 2),
         ("tree", ("unit",), lambda _: "1"),
+        ("tree-3", ("tree", "branches", 0, "cost"), lambda _: [[1.0, 1.0]]),
+        ("tree-3", ("prices", "lottery"), lambda lottery: lottery[:1]),
+        ("tree-3", ("prices", "price"), lambda price: price * 2),
+        ("flexible-3", ("problem", "budgets"), lambda _: []),
+        ("flexible-3", ("problem", "budgets", 0, "cost"), lambda _: -1),
+        ("flexible-3", ("learned_on", 0, "votes"), lambda votes: votes + "2"),
+        ("flexible-3", ("learned_on", 0, "unique"), lambda _: 0),
     ],
 )
 def test_a_right_checksum_does_not_excuse_wrong_contents(name, where, change, tmp_path):
-    document = json.loads((FIXTURES / f"{name}-1.ivr").read_text())
+    document = json.loads((FIXTURES / (name + "-1" * ("-" not in name) + ".ivr")).read_text())
     holder = document["rule"]
     for key in where[:-1]:
         holder = holder[key]

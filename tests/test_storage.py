@@ -52,6 +52,15 @@ def test_a_loaded_rule_is_identical(fitted, make, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["flexible", "tree"])
+def test_format_3_still_opens_and_knows_its_data(name):
+    people, rule = pd.read_csv(FIXTURES / "people-3.csv"), ivrules.load(FIXTURES / f"{name}-3.ivr")
+    assert rule.priority(people) == pytest.approx(people[name], abs=1e-6)
+    assert rule.predict(people) == pytest.approx(people[f"{name}_chance"], abs=1e-6)
+    with pytest.raises(IVRulesError, match="learned from these data"):
+        fit(people, learners=["linear"]).evaluate(rule)
+
+
+@pytest.mark.parametrize("name", ["flexible", "tree"])
 def test_format_2_still_opens(name):
     people, rule = pd.read_csv(FIXTURES / "people-2.csv"), ivrules.load(FIXTURES / f"{name}-2.ivr")
     assert rule.priority(people) == pytest.approx(people[name], abs=1e-6)

@@ -12,6 +12,7 @@ from ivrules.options import check_amount, check_count, check_names
 from ivrules.policy.policy import Policy
 from ivrules.policy.trimming import trimmed
 from ivrules.results.display import number
+from ivrules.scores.counting import ENDS_UP_TREATED
 from ivrules.scores.problem import Budget, Problem
 from ivrules.tables.names import nearest_name
 
@@ -64,7 +65,11 @@ def learn(
     refuse_infeasible(learned, problem.budget)
     delivered = learned.deliver()
     origin = Origin(study, problem, delivered.chance, "the other rule", learned)
-    counts_treated = problem.encourages and replace(problem.budget, at_most=None) == origin.treated
+    budget = problem.budget
+    if budget.counts == ENDS_UP_TREATED and not isinstance(budget.cost, str):
+        share_treated = delivered.spend / (budget.cost or 1)
+    else:
+        share_treated = origin.share_treated
     covariates = tuple(allowed[j] for j in positions)
     regions = (each.region for each in study.comparisons.omissions if each.region is not None)
     policy = Policy(
@@ -78,7 +83,7 @@ def learn(
         floor=fit.floor,
         prices=delivered.prices,
         share_chosen=origin.share_chosen,
-        share_treated=delivered.spend if counts_treated else origin.share_treated,
+        share_treated=share_treated,
         spend=delivered.spend,
         left_out=tuple(each for each in regions if {c.name for c in covariates}.issuperset(each.names)),
     )

@@ -12,8 +12,8 @@ from ivrules.errors import IVRulesError, IVRulesWarning
 from ivrules.policy.newcomers import Newcomers
 from ivrules.policy.policy import Policy
 from ivrules.policy.provenance import was_learned_on
+from ivrules.tables.decisions import decisions
 from ivrules.tables.read import read_table
-from ivrules.tables.spelling import are_yes_and_no, truth
 
 LEARNED_HERE = (
     "The rule was learned from these data, or from many of the same people, so its gain here would be "
@@ -38,7 +38,7 @@ def saved_chance(study: Effects, policy: Policy, allow_unfamiliar: Any = None) -
             "Fit again with all of the rule's covariates among the study's."
         )
     newcomers = Newcomers(policy, allow_unfamiliar=allow_unfamiliar, missing_values=[])
-    people = read_table(sample.people.with_row_index("\0"), **newcomers.reading)
+    people = read_table(sample.people, **newcomers.reading)
     menu = newcomers.menu(people)
     newcomers.check(listing=True)
     if was_learned_on(policy, sample, people, menu):
@@ -55,22 +55,7 @@ def saved_chance(study: Effects, policy: Policy, allow_unfamiliar: Any = None) -
 
 
 def column_chance(study: Effects, option: str, name: str) -> np.ndarray:
-    study.covariate(option, name)
-    column, fix = study.sample.people[name].alias(""), "Give 1 and 0, yes and no, or chances from 0 to 1."
-    if column.has_nulls():
-        raise IVRulesError(
-            f"'{name}' is missing for {column.null_count():,} people, so it doesn't say whether they are "
-            "chosen. Fill in what the rule would do for them."
-        )
-    if not column.dtype.is_numeric():
-        if not are_yes_and_no(labels := column.unique().sort().to_list()):
-            raise IVRulesError(
-                f"'{name}' holds labels such as {labels[-1]!r}, which are not decisions. {fix}"
-            )
-        column = column.replace_strict(labels, [float(truth(each) or 0) for each in labels])
-    if not 0 <= column.to_numpy().min() <= column.to_numpy().max() <= 1:
-        raise IVRulesError(f"'{name}' holds numbers beyond 0 and 1, which are not decisions. {fix}")
-    return column.to_numpy()[:, None]
+    return decisions(study.covariate(option, name), study.sample.people[name])[:, None]
 
 
 def function_chance(study: Effects, option: str, function: Callable[[Any], Any]) -> np.ndarray | AnyRule:

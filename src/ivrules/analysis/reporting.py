@@ -72,6 +72,8 @@ class Reported(Gains):
         origin, study, gatherer = self.origin, self.origin.study, Gatherer(level)
         # A bad option must be refused here, not recorded as the reason that a part is unavailable.
         asked = Asked(origin, "current", level, estimator)
+        if not origin.problem.cautious:
+            self._need_effect()
         named = None if by is None else [study.covariate("by", name).name for name in check_names("by", by)]
         comparisons = self._comparisons(versus, level, estimator)
         instrumented, ask = study.sample.roles.instrument is not None, gatherer.ask

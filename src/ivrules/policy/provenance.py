@@ -42,6 +42,8 @@ def was_learned_on(policy: Policy, sample: Sample, people: pl.DataFrame, menu: M
     # An older file shows its own data only by an exact match: in the outcome's spread, or at the threshold.
     if not sample.scale.binary:
         return bool(np.isclose(policy.unit, sample.scale.unit, rtol=1e-11, atol=0))
-    share = sample.records.mean(policy.chance(menu))
-    at_threshold = any((rates == policy.prices.price[0]).any() for rates in Hull(menu).rates)
-    return bool(policy.prices.price[0] > 0 and at_threshold and abs(share - policy.share_chosen) < 1e-11)
+    chance, threshold = policy.chance(menu), policy.prices.price[0]
+    at_threshold = threshold > 0 and any((rates == threshold).any() for rates in Hull(menu).rates)
+    return bool(
+        at_threshold and np.ptp(chance) and abs(sample.records.mean(chance) - policy.share_chosen) < 1e-11
+    )

@@ -93,7 +93,7 @@ def arm(
     if len(groups) != 2:
         advice = IF_MANY[role] if len(groups) > 2 else "Both groups must be in the data."
         raise IVRulesError(f"{holds} must have exactly two values, but holds {listed(values)}. {advice}")
-    yes = groups[1] if answers else _coded_one(values)
+    yes = groups[1] if answers else coded_one(values)
     ones = yes if given is None else _named(given, list(groups.values()), yes)
     if not ones and given is None:
         raise IVRulesError(
@@ -116,7 +116,7 @@ def _refuse_third_code(column: pl.Series, meaning: Meaning) -> None:
         refuse_suspects(column.name, *np.unique(column.to_numpy(), return_counts=True), lone=True)
 
 
-def _coded_one(values: list[Value]) -> list[Value]:
+def coded_one(values: list[Value]) -> list[Value]:
     """The value coded 1 beside one coded 0, unless its label, such as "Control", says otherwise."""
     if [spelling(value.cell) for value in values] != ["0", "1"]:
         return []

@@ -18,7 +18,7 @@ def outcome_numbers(column: pl.Series, meaning: Meaning, higher_is_better: bool)
     direction = f"A {'higher' if higher_is_better else 'lower'} '{name}' is taken as better"
     if not values:
         return column.cast(pl.Float64), f"{direction}."
-    if ones := _yeses(values):
+    if ones := yeses(values):
         numbers = indicator(column, values, ones)
         low, high = next(value for value in values if value not in ones), ones[0]
         counted = (
@@ -39,7 +39,7 @@ def outcome_numbers(column: pl.Series, meaning: Meaning, higher_is_better: bool)
     return numbers, f"{direction}."
 
 
-def _yeses(values: list[Value]) -> list[Value]:
+def yeses(values: list[Value]) -> list[Value]:
     """The values that say yes, if the others say no. Codes 0 and 1 yield only to a plain yes and no."""
     if are_yes_and_no([value.name for value in values]):
         return [value for value in values if truth(value.name)]
