@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from worlds import fit, near, numbers, sites, world
 
 import ivrules
@@ -128,6 +129,10 @@ def test_groups_hold_the_truth_and_add_up(study, people, offers):
         truth = np.bincount(group, values) / np.bincount(group)
         assert (np.abs(table[name].to_numpy() - truth) <= 0.8 * width.to_numpy() + 1e-3).all()
     assert table["people"].to_list() == np.bincount(np.searchsorted(cuts, people.x1)).tolist()
+    assert (table["share_chosen"][0], table["gain"][0]) == (0, 0)
+    assert table["share_chosen_interval_high"][0] == pytest.approx(
+        binomtest(0, table["people"][0]).proportion_ci().high
+    )
     whole = rule.gain("nobody", estimator="one_step")
     assert table["gain"].dot(table["share_of_people"]) == pytest.approx(
         whole.estimate, abs=0.1 * whole.std_error

@@ -109,6 +109,13 @@ def test_a_saved_rule_is_judged_on_the_next_cohort(later, saved, cohort):
     assert given.gain(new).estimate == pytest.approx(-new.gain(given).estimate)
 
 
+def test_a_function_may_prepare_people_for_a_saved_rule(cohort, saved):
+    rule, renamed = ivrules.load(saved), cohort.rename(columns={"x1": "first"})
+    study = fit(renamed, covariates=["first", "x2", "x3", "site"], learners=["linear"])
+    given = study.evaluate(lambda w: rule.predict(w.rename(columns={"first": "x1"})))
+    assert (given.origin.chosen == rule.predict(cohort)).all()
+
+
 def test_a_saved_rule_keeps_its_lever_and_its_costs(study, later):
     given = later.evaluate(study.encouragement_rule(30, cost=100, min_benefit=0.001))
     assert (given.kind, given.to_dict()["counts"]) == ("encouragement", "treated")
@@ -166,7 +173,8 @@ def test_an_older_file_is_refused_by_its_outcomes_spread_and_otherwise_warns(stu
     with pytest.raises(IVRulesError, match=OWN_DATA):
         study.evaluate(old)
     with pytest.warns(IVRulesWarning, match="doesn't record whom"):
-        later.evaluate(old)
+        given = later.evaluate(old)
+    assert "doesn't record whom" in given.findings().to_dict()["study"]["warnings"][-1]
 
 
 @pytest.mark.filterwarnings("ignore:This rule's file is from before")

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ivrules.allocation.learned import Learned
-from ivrules.analysis.gains import Asked
+from ivrules.analysis.asked import Asked
 from ivrules.analysis.learning import refuse_infeasible, with_bound
 from ivrules.analysis.origin import CONSULTED, Origin
 from ivrules.analysis.reporting import Gatherer, Reported
@@ -100,10 +100,11 @@ class Rule(Reported):
         return newcomers.flags(read_table(people, **newcomers.reading))
 
     def _menu(self, people: Any, options: Options, listing: bool = False) -> Menu:
-        if (consulted := CONSULTED.get()) is not None:
-            consulted.append(self)
         newcomers = Newcomers(self.policy, **options)
-        menu = newcomers.menu(read_table(people, **newcomers.reading))
+        table = read_table(people, **newcomers.reading)
+        if (consulted := CONSULTED.get()) is not None:
+            consulted[self] = table
+        menu = newcomers.menu(table)
         newcomers.check(listing=listing)
         for message in newcomers.warnings():
             warnings.warn(message, IVRulesWarning, stacklevel=3)

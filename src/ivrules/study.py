@@ -94,10 +94,9 @@ class Study(Effects):
         problem = self._spending(policy.problem if policy else None, lever, counts, cost, min_benefit)
         study = self if problem.encourages else self.with_compliers or self
         if policy is not None:
-            chance = outside.saved_chance(study, policy, allow_unfamiliar)
-            return GivenRule(
-                Origin(study, problem, chance, "the saved rule"), 'ivrules.load("rule.ivr")', policy
-            )
+            chance, warned = outside.saved_chance(study, policy, allow_unfamiliar)
+            origin = Origin(study, problem, chance, "the saved rule", warnings=tuple(warned))
+            return GivenRule(origin, 'ivrules.load("rule.ivr")', policy)
         if isinstance(rule, str):
             chance = outside.column_chance(study, "rule", rule)
             return GivenRule(Origin(study, problem, chance, f"choosing by {rule}"), repr(rule))

@@ -4,51 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from ivrules.analysis.asked import Asked
 from ivrules.analysis.by_group import by_group
-from ivrules.analysis.origin import AnyRule, Origin
-from ivrules.analysis.versus import Versus, reference
+from ivrules.analysis.origin import AnyRule
+from ivrules.analysis.versus import Versus
 from ivrules.errors import IVRulesError
 from ivrules.inference import estimands
-from ivrules.inference.gain import Comparison
-from ivrules.inference.intervals import critical_value
-from ivrules.inference.references import REFERENCES, Reference
-from ivrules.options import check_count, is_tmle
+from ivrules.options import check_count
 from ivrules.results import estimates
 from ivrules.results.estimates import Bounds, Estimate, RatioEstimate, Table
 from ivrules.results.people import profile
 from ivrules.results.tipping import TippingPoints, tipping_point
-from ivrules.scores.problem import Budget
-
-
-class Asked:
-    """One call's arguments, checked."""
-
-    def __init__(self, origin: Origin, versus: Versus, level: float, estimator: str = "tmle") -> None:
-        study = origin.study
-        self.origin, self.scale, self.outcome = origin, study.sample.scale, study.sample.roles.outcome
-        self.critical = critical_value(study.sample.records, level)
-        self.reference, self.name = reference(origin, versus)
-        self.comparison = Comparison(
-            study.fitted,
-            origin.problem.encourages,
-            origin.decisions,
-            self.reference.decide,
-            is_tmle(estimator),
-        )
-
-    def reach(self, budget: Budget | None = None) -> float:
-        """The outcome's span, times the greatest share of people on whom the two could differ."""
-        budget = budget or self.origin.problem.budget
-        if self.origin.learned is None or not budget.counting.exact or isinstance(budget.cost, str):
-            return self.scale.span
-        differ = _most_differing(min(budget.bound / (budget.cost or 1), 1), self.reference)
-        return self.scale.span * differ if np.isfinite(self.scale.span) else np.inf
-
-
-def _most_differing(share: float, other: Reference) -> float:
-    if other is REFERENCES["random"]:
-        return 2 * min(share, 0.5) * (1 - min(share, 0.5))
-    return 1 if other.chance is None else other.chance + share * max(1 - 2 * other.chance, 0)
 
 
 class Gains(AnyRule):
@@ -81,9 +47,7 @@ class Gains(AnyRule):
         """By a covariate: the shares chosen and treated, the effect, and the gain per member."""
         asked = Asked(self.origin, versus, level, "one_step")
         self._need_effect()
-        return by_group(
-            self.origin, asked.comparison, by, check_count("bands", bands, 2, 20), asked.name, level
-        )
+        return by_group(asked, by, check_count("bands", bands, 2, 20), level)
 
     def profile(self) -> Table:
         """The study's chosen and other people, compared on every covariate."""

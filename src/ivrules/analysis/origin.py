@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from ivrules.allocation.learned import Learned
 from ivrules.analysis.effects import Effects
@@ -30,6 +31,7 @@ class Origin:
     name: str  # completes "the gain over ..."
     learned: Learned | None = None  # None for a rule that was given
     decide_on: tuple[str, ...] | None = None  # if it was given its own
+    warnings: tuple[str, ...] = ()  # about applying it to these people
 
     @property
     def chosen(self) -> np.ndarray:
@@ -101,5 +103,5 @@ class AnyRule(Result):
         return replace(self._policy, learned_on=fingerprints(self._policy, self._origin.study.sample))
 
 
-# While a user's function runs, the rules that it asks about people add themselves here.
-CONSULTED: ContextVar[list[AnyRule] | None] = ContextVar("consulted", default=None)
+# While a user's function runs, each rule that it asks records here the people that it was shown.
+CONSULTED: ContextVar[dict[AnyRule, pl.DataFrame] | None] = ContextVar("consulted", default=None)

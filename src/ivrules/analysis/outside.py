@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ivrules.analysis.effects import Effects
 from ivrules.analysis.origin import CONSULTED, AnyRule
@@ -29,8 +30,10 @@ def as_rule(given: Any) -> AnyRule | None:
     return given if isinstance(given, AnyRule) else None
 
 
-def saved_chance(study: Effects, policy: Policy, allow_unfamiliar: Any = None) -> np.ndarray:
-    """(people, options), unless the rule was learned from them."""
+def saved_chance(
+    study: Effects, policy: Policy, allow_unfamiliar: Any = None
+) -> tuple[np.ndarray, list[str]]:
+    """(people, options), unless the rule was learned from them; and the warnings that were given."""
     sample = study.sample
     if absent := [each.name for each in policy.used.values() if each.name not in sample.roles.covariates]:
         raise IVRulesError(
@@ -41,8 +44,7 @@ def saved_chance(study: Effects, policy: Policy, allow_unfamiliar: Any = None) -
     people = read_table(sample.people, **newcomers.reading)
     menu = newcomers.menu(people)
     newcomers.check(listing=True)
-    if was_learned_on(policy, sample, people, menu):
-        raise IVRulesError(LEARNED_HERE)
+    _refuse_own_data(study, policy, people)
     found = newcomers.warnings()
     if not policy.learned_on:
         found.append(
@@ -51,7 +53,12 @@ def saved_chance(study: Effects, policy: Policy, allow_unfamiliar: Any = None) -
         )
     for message in found:
         warnings.warn(message, IVRulesWarning, stacklevel=4)
-    return policy.prices.decide(menu)
+    return policy.prices.decide(menu), found
+
+
+def _refuse_own_data(study: Effects, policy: Policy, people: pl.DataFrame) -> None:
+    if was_learned_on(policy, study.sample, people):
+        raise IVRulesError(LEARNED_HERE)
 
 
 def column_chance(study: Effects, option: str, name: str) -> np.ndarray:
@@ -60,16 +67,16 @@ def column_chance(study: Effects, option: str, name: str) -> np.ndarray:
 
 def function_chance(study: Effects, option: str, function: Callable[[Any], Any]) -> np.ndarray | AnyRule:
     """Or the learned rule that the function merely passes on."""
-    consulted: list[AnyRule] = []
+    consulted: dict[AnyRule, pl.DataFrame] = {}
     token = CONSULTED.set(consulted)
     try:
         chance = _called(study, option, function)
     finally:
         CONSULTED.reset(token)
-    for rule in dict.fromkeys(consulted):
+    for rule, people in consulted.items():
         if (origin := rule.origin_in(study)) is None:
             if (policy := rule.portable()) is not None:
-                saved_chance(study, policy)
+                _refuse_own_data(study, policy, people)
         elif origin.chance.shape == chance.shape and np.allclose(origin.chance, chance, rtol=0, atol=1e-9):
             return rule
         else:

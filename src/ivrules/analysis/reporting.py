@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ivrules.analysis.asked import Asked
 from ivrules.analysis.effects import Effects
-from ivrules.analysis.gains import Asked, Gains
+from ivrules.analysis.gains import Gains
 from ivrules.analysis.versus import UNRESTRICTED, Versus
 from ivrules.errors import IVRulesError
-from ivrules.inference.decisions import Decisions
-from ivrules.inference.gain import gain
-from ivrules.inference.references import REFERENCES, Setting, current, lottery
-from ivrules.inference.variance import Linearised, combine
+from ivrules.inference import estimands
+from ivrules.inference.references import REFERENCES
 from ivrules.options import check_names
 from ivrules.report.page import as_html
 from ivrules.results import estimates
@@ -22,6 +21,7 @@ from ivrules.tables.output import atomic_path
 
 Answer = TypeVar("Answer")
 Others = Versus | Mapping[str, Versus] | None
+MOST_LEVELS_SHOWN = 50  # of a covariate whose groups no one asked for
 
 
 class Gatherer:
@@ -93,7 +93,7 @@ class Reported(Gains):
         groups = {name: ask("by_group", self.by_group, by=name) for name in named}
         priced = origin.problem.min_benefit is not None
         return Findings(
-            study=_summary(study),
+            study=_summary(study, origin.warnings),
             rule=self._summary(),
             level=level,
             estimator=estimator,
@@ -141,34 +141,29 @@ class Reported(Gains):
 
 def _lottery_over_current(asked: Asked, gains: Mapping[str, Estimate], level: float) -> Estimate:
     """The part of the gain over the study's own mix that is not owed to choosing better."""
-    comparison = asked.comparison
-
-    def in_split(i: int) -> list[Linearised]:
-        setting = Setting(
-            i, comparison.fit.splits[i], comparison.rule(i), comparison.encourages, comparison.tmle
-        )
-        both: tuple[Decisions, Decisions] = lottery(setting), current(setting)
-        return [gain(setting.split, comparison.outcome(i), *both, tmle=False)]
-
-    found = combine(comparison.fit, in_split).scaled(asked.scale.unit)
+    found = estimands.lottery_over_current(asked.comparison).scaled(asked.scale.unit)
     found.estimates[0] = gains["current"].estimate - gains["random"].estimate  # so that the parts add up
     title = f"Gain in {asked.outcome} of a lottery over current"
     return estimates.estimates(title, replace(found, reach=asked.scale.span), asked.critical, level)[0]
 
 
 def _most_telling(study: Effects, drivers: Table | None, profile: Table) -> list[str]:
+    """The covariate that most sets the chosen apart, other than a column that is the rule itself."""
+    names = [each.name for each in study.sample.covariates if len(each.levels) <= MOST_LEVELS_SHOWN]
     if drivers is not None:
-        return [row["covariate"] for row in drivers.entries[:1] if row["importance"]]
+        return [
+            row["covariate"] for row in drivers.entries if row["importance"] and row["covariate"] in names
+        ][:1]
     rows = [row for row in profile.entries if abs(row["standardised_difference"]) > 0]
     for row in sorted(rows, key=lambda row: -abs(row["standardised_difference"])):
-        for name in study.sample.roles.covariates:
-            if (row["covariate"] == name or row["covariate"].startswith(f"{name} = ")) and row["chosen"] != 1:
+        for name in names if {row["chosen"], row["not_chosen"]} != {0, 1} else ():
+            if row["covariate"] == name or row["covariate"].startswith(f"{name} = "):
                 return [name]
     return []
 
 
-def _summary(study: Effects) -> StudySummary:
-    sample, records = study.sample, study.sample.records
+def _summary(study: Effects, about_rule: tuple[str, ...]) -> StudySummary:
+    sample, records, warnings = study.sample, study.sample.records, (*study.warnings, *about_rule)
     return StudySummary(
         roles=sample.roles,
         size=study.size,
@@ -179,7 +174,7 @@ def _summary(study: Effects) -> StudySummary:
         omissions=study.comparisons.omissions,
         some_never_comply=study.with_compliers is not None,
         meanings=sample.meanings,
-        warnings=study.warnings,
+        warnings=warnings,
         call=study.given,
-        stored=study.to_dict(),
+        stored=study.to_dict() | {"warnings": list(warnings)},
     )

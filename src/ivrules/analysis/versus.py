@@ -73,7 +73,7 @@ def _other_rule(own: Origin, rule: AnyRule) -> Reference:
             "versus is a rule that another study evaluated. Give the column or the function itself."
         )
     _refuse_other_kind(own.problem, policy.problem)
-    return _fixed(saved_chance(own.study, policy), "the saved rule")
+    return _fixed(saved_chance(own.study, policy)[0], "the saved rule")
 
 
 def _refuse_other_kind(own: Problem, other: Problem) -> None:

@@ -145,7 +145,7 @@ def others(args: argparse.Namespace) -> "dict[str, Rule | str] | None":
             if text != "unrestricted":
                 raise IVRulesError(
                     f"--versus is {text!r}. Give a rule's file, a covariate of decisions, or unrestricted."
-                    f"{nearest_name(text, args.covariates)}"
+                    f"{nearest_name(str(text), args.covariates)}"
                 )
             name = "the unrestricted rule"
         found[f"{name} ({len(found) + 1})" if name in found else name] = other

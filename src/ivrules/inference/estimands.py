@@ -7,8 +7,8 @@ import numpy as np
 
 from ivrules.allocation.learned import Learned
 from ivrules.inference import violations
-from ivrules.inference.gain import Comparison
-from ivrules.inference.references import Setting
+from ivrules.inference.gain import Comparison, gain
+from ivrules.inference.references import Setting, current, lottery
 from ivrules.inference.rules import learned_decisions
 from ivrules.inference.values import Value
 from ivrules.inference.variance import Linearised, combine
@@ -33,6 +33,16 @@ def curve(comparison: Comparison, learned: Learned, bounds: Sequence[float]) -> 
         for bound in bounds:
             rule = learned_decisions(learned, i, np.r_[bound, learned.problem.bounds[1:]])
             yield from comparison.in_split(i, lambda _: value, rule)
+
+    return combine(comparison.fit, in_split)
+
+
+def lottery_over_current(comparison: Comparison) -> Joint:
+    """The gain of the rule's lottery over the study's own mix."""
+
+    def in_split(i: int) -> list[Linearised]:
+        setting = Setting(i, comparison.fit.splits[i], comparison.rule(i), comparison.encourages, tmle=False)
+        return [gain(setting.split, comparison.outcome(i), lottery(setting), current(setting), tmle=False)]
 
     return combine(comparison.fit, in_split)
 

@@ -27,8 +27,11 @@ def how_evenly(found: Findings) -> str:
     for name, table in found.by_group.items():
         rows = sorted(table.entries, key=lambda row: row["share_chosen"])
         if rows[0]["share_chosen"] < rows[-1]["share_chosen"]:
-            least, most = (f"{percent(row['share_chosen'])} ({row['group']})" for row in (rows[0], rows[-1]))
-            sentences.append(f"By {name}, the share chosen runs from {least} to {most}.")
+            least, most = (
+                f"{percent(row['share_chosen'])} where {name} is {row['group']}"
+                for row in (rows[0], rows[-1])
+            )
+            sentences.append(f"The share chosen runs from {least}, to {most}.")
     return " ".join(sentences)
 
 

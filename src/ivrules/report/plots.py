@@ -58,7 +58,7 @@ def plot_by_group(table: Table) -> "Figure":
     right.plot([row["gain"] for row in rows], places, "o", color=ORANGE)
     right.axvline(0, color=GREY, linewidth=0.8)
     right.set_xlabel("gain per member")
-    right.locator_params(axis="x", nbins=4)
+    right.locator_params(axis="x", nbins=4 if max(map(abs, right.get_xlim())) < 1000 else 2)
     return figure
 
 

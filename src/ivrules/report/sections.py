@@ -92,7 +92,7 @@ def curve(found: Findings) -> Iterator[Block]:
     yield (
         "The curve is the gain of the same ranking over a lottery at each budget. The dark band holds for "
         "one budget named in advance; use the light one to pick a budget from the picture. The curve "
-        "goes flat once no one else is expected to gain."
+        "goes flat once no one else is expected to gain enough."
     )
     yield Chart(partial(plots.plot_curve, shown), shown)
     yield (

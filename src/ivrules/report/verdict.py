@@ -210,7 +210,7 @@ def _net(found: Findings) -> str:
 def _over_other_rules(found: Findings) -> str:
     does = {"better": "beats", "worse": "does worse than", "no_evidence": "is not shown to differ from"}
     return " ".join(
-        f"It {does[_sign(gain)]} {name}: its gain over that is {Units.of(found).per_person(gain)}."
+        f"The rule {does[_sign(gain)]} {name}: its gain over that is {Units.of(found).per_person(gain)}."
         for name, gain in found.comparisons.items()
     )
 
