@@ -1,4 +1,4 @@
-"""Several options under several limits, on an exact law: three offers' worth of cells, and a programme."""
+"""Several options under several limits: two offers on an exact law, against a linear programme."""
 
 from itertools import product
 from types import SimpleNamespace
@@ -6,9 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.optimize import linprog
+from worlds import fit, near, world
 
+import ivrules
 from ivrules.allocation.held_out import HeldOut
 from ivrules.allocation.tree import grow
+from ivrules.analysis.learning import learn
 from ivrules.inference.decisions import Decisions
 from ivrules.inference.gain import gain
 from ivrules.inference.references import Setting, lottery
@@ -17,7 +20,7 @@ from ivrules.inference.values import Value
 from ivrules.learners.features import learn_basis
 from ivrules.learners.task import Folds
 from ivrules.scores.menu import Menu
-from ivrules.scores.problem import Spending
+from ivrules.scores.problem import Budget, Problem, Spending
 from ivrules.tables.records import Records
 
 CELLS = np.array(list(product(range(4), range(3), (0, 1), (0, 1))))  # group, arm, treated, outcome
@@ -86,3 +89,19 @@ def test_a_tree_separates_people_by_their_best_option():
     menu, features = Menu(benefit, np.ones((900, 2, 1))), learn_basis(x, [0, 0]).features(x, 900)
     tree = grow(features, x, menu, benefit, np.ones(900), 2)
     assert (tree.menu(x, 900).benefit == benefit).all()
+
+
+@pytest.mark.parametrize("depth", [None, 2])
+def test_two_budgets_hold_on_fresh_people_and_survive_saving(depth, tmp_path):
+    data, fresh = (
+        world(n, seed).assign(high=lambda f: 1.0 * (f.x1 > 0.8)) for n, seed in ((4000, 0), (50_000, 1))
+    )
+    study = fit(data, covariates=["x1", "x2", "high"], learners=["linear"])
+    problem = Problem("encouragement", (Budget(0.4, "treated"), Budget(0.1, cost="high")))
+    rule = ivrules.Rule(*learn(study, problem, max_depth=depth))
+    chosen = rule.predict(fresh)
+    assert (0.2 + 0.6 * chosen.mean(), (chosen * fresh.high).mean()) == pytest.approx((0.4, 0.1), abs=0.02)
+    assert near(rule.gain("nobody"), 0.6 * (chosen * fresh.effect).mean())
+    assert rule.gain(study.encouragement_rule(0.4)).interval[1] < 0
+    rule.save(tmp_path / "rule.ivr")
+    assert (ivrules.load(tmp_path / "rule.ivr").predict(fresh) == chosen).all()

@@ -92,7 +92,7 @@ def learn(
 
 def _readable(study: Effects, problem: Problem, decide_on: Iterable[str] | None) -> list[str]:
     allowed = study.sample.roles.decide_on
-    names = allowed if decide_on is None else list(dict.fromkeys(check_names("decide_on", decide_on)))
+    names = allowed if decide_on is None else check_names("decide_on", decide_on)
     for name in names:
         if name not in allowed:
             raise IVRulesError(

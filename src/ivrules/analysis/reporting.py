@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ivrules.analysis.asked import Asked
 from ivrules.analysis.effects import Effects
 from ivrules.analysis.gains import Gains
@@ -89,7 +91,7 @@ class Reported(Gains):
         gains, profile = against_each("gains", self.gain, True, estimator=estimator), self.profile()
         ranking = self._ranking(gatherer, estimator)
         if named is None:
-            named = _most_telling(study, ranking.get("drivers"), profile)
+            named = _most_telling(study, ranking.get("drivers"), profile) if np.ptp(origin.chosen) else []
         groups = {name: ask("by_group", self.by_group, by=name) for name in named}
         priced = origin.problem.min_benefit is not None
         return Findings(

@@ -140,14 +140,17 @@ def others(args: argparse.Namespace) -> "dict[str, Rule | str] | None":
     found: dict[str, Rule | str] = {}
     for text in args.versus or ():
         other = saved_or_name(text, args.covariates)
-        name = f"the rule in {os.path.basename(text)}" if other is not text else f"choosing by {text}"
-        if other is text and text not in args.covariates:
-            if text != "unrestricted":
-                raise IVRulesError(
-                    f"--versus is {text!r}. Give a rule's file, a covariate of decisions, or unrestricted."
-                    f"{nearest_name(str(text), args.covariates)}"
-                )
+        if not isinstance(other, str):
+            name = f"the rule in {os.path.basename(text)}"
+        elif other in args.covariates:
+            name = f"choosing by {other}"
+        elif other == "unrestricted":
             name = "the unrestricted rule"
+        else:
+            raise IVRulesError(
+                f"--versus is {other!r}. Give a rule's file, a covariate of decisions, or unrestricted."
+                f"{nearest_name(other, args.covariates)}"
+            )
         found[f"{name} ({len(found) + 1})" if name in found else name] = other
     return found or None
 

@@ -26,7 +26,7 @@ def how_evenly(found: Findings) -> str:
     sentences = []
     for name, table in found.by_group.items():
         rows = sorted(table.entries, key=lambda row: row["share_chosen"])
-        if rows[0]["share_chosen"] < rows[-1]["share_chosen"]:
+        if percent(rows[0]["share_chosen"]) != percent(rows[-1]["share_chosen"]):
             least, most = (
                 f"{percent(row['share_chosen'])} where {name} is {row['group']}"
                 for row in (rows[0], rows[-1])

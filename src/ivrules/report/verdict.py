@@ -89,10 +89,9 @@ def _no_choice(found: Findings) -> str:
     rule, verb = found.rule, found.verb
     if rule.share_chosen < 1e-9:
         sure = "sure" if rule.problem.criterion == "worst_case" else "expected"
+        within = "" if rule.problem.budget.at_most is None else " within the budget"
         why = (
-            "The budget is 0"
-            if rule.problem.budget.at_most == 0
-            else f"No one within the budget is {sure} to benefit"
+            "The budget is 0" if rule.problem.budget.at_most == 0 else f"No one{within} is {sure} to benefit"
         )
         why += " enough" * (bool(rule.problem.min_benefit) and rule.problem.budget.at_most != 0)
         why = "No one here meets its criteria" if rule.given else why
