@@ -28,6 +28,13 @@ def test_a_rule_neither_beats_nor_loses_to_itself(study):
     assert study.evaluate(rule.predict) is rule
 
 
+def test_predictions_made_earlier_are_known_for_the_rule_and_its_unrestricted_form(study, people):
+    flexible, tree = study.treatment_rule(0.3), study.treatment_rule(0.3, max_depth=2)
+    earlier = flexible.predict(people)
+    assert numbers(flexible.gain(lambda w: earlier)) == [0, 0]
+    assert numbers(tree.gain(lambda w: earlier)) == numbers(tree.gain(flexible))
+
+
 def test_a_difference_is_the_true_one_and_reverses(study):
     flexible, blind = study.treatment_rule(0.3), study.treatment_rule(0.3, decide_on=["x2", "site"])
     assert near(flexible.gain(blind), true_gain(flexible) - true_gain(blind))

@@ -39,11 +39,11 @@ class Study(Effects):
         check_choice("criterion", criterion, [name for name in CRITERIA if name != ENCOURAGEMENT])
         problem = checked_problem(criterion, budget, CHOSEN, cost, min_benefit)
         study = self if problem.cautious else self.with_compliers or self
+        if criterion == "compliers":
+            self.need_instrument("A rule for compliers")
         if problem.cautious:
             self.outcome_span()
         else:
-            if criterion == "compliers":
-                self.need_instrument("A rule for compliers")
             study.need_live_instrument("A treatment rule")
         return Rule(*learn(study, problem, decide_on, max_depth))
 

@@ -74,9 +74,8 @@ class Solver:
             columns.append(new)
         if excess > 100 * TOLERANCE:
             raise IVRulesError("No rule meets all of these limits together. Loosen one of them.")
-        return [
-            (each, float(share)) for share, each in zip(shares, frontiers, strict=False) if share > 0
-        ], last
+        mix = [(each, float(share)) for share, each in zip(shares, frontiers, strict=False) if share > 0]
+        return mix, last
 
 
 def _best_mix(columns: np.ndarray, room: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

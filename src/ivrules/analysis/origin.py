@@ -38,6 +38,14 @@ class Origin:
         """Each person's chance of being given anything."""
         return self.chance.sum(axis=1)
 
+    @property
+    def restricted(self) -> bool:
+        """Whether it was learned with a depth or covariates of its own."""
+        return self.learned is not None and (self.learned.depth is not None or self.decide_on is not None)
+
+    def gives(self, chance: np.ndarray) -> bool:
+        return self.chance.shape == chance.shape and np.allclose(self.chance, chance, rtol=0, atol=1e-9)
+
     def decisions(self, split: int) -> RuleDecisions:
         return self._decisions[split]
 

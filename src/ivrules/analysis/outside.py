@@ -77,7 +77,7 @@ def function_chance(study: Effects, option: str, function: Callable[[Any], Any])
         if (origin := rule.origin_in(study)) is None:
             if (policy := rule.portable()) is not None:
                 _refuse_own_data(study, policy, people)
-        elif origin.chance.shape == chance.shape and np.allclose(origin.chance, chance, rtol=0, atol=1e-9):
+        elif origin.gives(chance):
             return rule
         else:
             raise IVRulesError(

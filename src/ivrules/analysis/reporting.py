@@ -123,7 +123,7 @@ class Reported(Gains):
 
     def _comparisons(self, versus: Others, level: float, estimator: str) -> dict[str, Estimate]:
         origin = self.origin
-        if versus is None and origin.learned and (origin.learned.depth or origin.decide_on is not None):
+        if versus is None and origin.restricted:
             alive = origin.problem.encourages or origin.study.fitted.strength.alive
             versus = {"the unrestricted rule": UNRESTRICTED} if alive else None
         if versus is not None and not isinstance(versus, Mapping):

@@ -47,7 +47,13 @@ def _unnamed(own: Origin, versus: Versus) -> Reference:
             "valid reference."
         )
     found = function_chance(study, "versus", versus)
-    return _other_rule(own, found) if isinstance(found, AnyRule) else _fixed(found, "your rule")
+    if isinstance(found, AnyRule):
+        return _other_rule(own, found)
+    if own.learned is not None and np.ptp(found):  # it may hand back predictions that were made earlier
+        for rule in (own, learn(study, own.problem)[1]) if own.restricted else (own,):
+            if rule.gives(found):
+                return _rival(rule, "your rule")
+    return _fixed(found, "your rule")
 
 
 def _fixed(chance: np.ndarray, words: str) -> Reference:
