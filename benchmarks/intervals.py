@@ -1,4 +1,4 @@
-"""Do the intervals hold? About an hour on two cores. A stopped run resumes.
+"""Do the intervals hold? About 40 minutes on two cores. A stopped run resumes.
 
 python benchmarks/intervals.py
 """

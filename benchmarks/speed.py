@@ -1,6 +1,7 @@
 """Time and memory beside DoubleML and ForestDRIV, measured in the same run.
 
 python benchmarks/speed.py [scaling | peers | predict | doubt | imports]...
+python benchmarks/speed.py one ROWS
 """
 
 import json
@@ -121,6 +122,11 @@ def doubt_table():
         "tipping_points": lambda study: study.treatment_rule(0.25).tipping_points(),
         "curve": lambda study: study.treatment_rule(0.25).curve(),
         "tree and gain": lambda study: study.treatment_rule(0.25, max_depth=2).gain(),
+        "decide_on and versus": lambda study: study.treatment_rule(0.25, decide_on=["x1"]).gain(
+            "unrestricted"
+        ),
+        "evaluate and gain": lambda study: study.evaluate(lambda w: w["x1"] > 0).gain(),
+        "by_group": lambda study: study.treatment_rule(0.25).by_group("x1"),
     }
 
     def share(ask, seed):
@@ -139,7 +145,7 @@ def peak_gigabytes():
 
 def scaling_table():
     rows = []
-    for n in (10_000, 100_000, 1_000_000, 10_000_000):  # each in its own process, for its own peak
+    for n in (10_000, 100_000, 1_000_000):  # each in its own process, for its own peak
         answer = subprocess.run([sys.executable, __file__, "one", str(n)], capture_output=True, check=True)
         rows.append({"rows × 20": n, **json.loads(answer.stdout)})
     return rows
