@@ -50,9 +50,9 @@ def _unnamed(own: Origin, versus: Versus) -> Reference:
     if isinstance(found, AnyRule):
         return _other_rule(own, found)
     if own.learned is not None and np.ptp(found):  # it may hand back predictions that were made earlier
-        for rule in (own, learn(study, own.problem)[1]) if own.restricted else (own,):
-            if rule.gives(found):
-                return _rival(rule, "your rule")
+        for origin in (own, learn(study, own.problem)[1]) if own.restricted else (own,):
+            if origin.gives(found):
+                return _rival(origin, "your rule")
     return _fixed(found, "your rule")
 
 
