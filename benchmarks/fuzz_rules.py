@@ -62,7 +62,7 @@ def edit(rule, choices):
 
 
 def people_for(policy):
-    numbers = [0.0, 1.0, 0.3, 1e12, None if policy.cost is None else 2.0, 5.0]
+    numbers = [0.0, 1.0, 0.3, 1e12, 2.0 if policy.problem.cost_columns else None, 5.0]
     columns = {
         each.name: [*(each.levels * 4)[:4], "new", None] if each.levels else numbers
         for each in policy.used.values()
@@ -91,7 +91,7 @@ def try_one(data):
     except ivrules.IVRulesError:  # such as for a column with an impossible name
         return
     assert np.isfinite(priority).all()
-    assert set(rule.assign(people)) <= {0, 1}
+    assert set(rule.assign(people, allow_unfamiliar=list(rule.policy.labelled))) <= {0, 1}
     rule.unfamiliar(people), rule.to_dict(), str(rule)
     rule.save(PATH)
     assert (ivrules.load(PATH).priority(people) == priority).all()
