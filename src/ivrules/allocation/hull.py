@@ -23,10 +23,8 @@ class Hull:
         for option, (its_benefit, its_cost) in points[1:]:
             cheaper = (its_cost < cost) | ((its_cost == cost) & (its_benefit > benefit))
             if cheaper.any():
-                held[cheaper], benefit, cost = (
-                    option,
-                    *np.where(cheaper, (its_benefit, its_cost), (benefit, cost)),
-                )
+                held[cheaper] = option
+                benefit, cost = np.where(cheaper, its_benefit, benefit), np.where(cheaper, its_cost, cost)
         self.held = [held]  # at the start, and after each step
         self.rates: list[np.ndarray] = []  # of each step; 0 where there is none left
         for _ in range(self.options):

@@ -1,7 +1,6 @@
 """Means within groups of people: of priority, or of a covariate."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -28,9 +27,10 @@ Totals = Callable[[int, list[np.ndarray]], Iterator[Linearised]]  # in a split, 
 
 def benefit_by_priority(learned: Learned, prices: Prices, count: int) -> Joint:
     """In equal groups of held-out priority, highest first: the steps in the gain of choosing the top ones."""
+    never_closed = Prices.at(prices.price[0], others=prices.price[1:])
 
     def by_priority(make_menu: MakeMenu, predictions: Predictions, rows: np.ndarray) -> Menu:
-        priority = replace(prices, lottery=((1.0, prices.price),)).net_benefit(make_menu(predictions, rows))
+        priority = never_closed.net_benefit(make_menu(predictions, rows))
         return Menu(priority - priority.min() + 1, np.ones((*priority.shape, 1)))
 
     def in_split(i: int) -> Iterator[Linearised]:

@@ -29,9 +29,7 @@ class Value:
     hindsight: np.ndarray  # b, if the regressions are right
     flat: np.ndarray  # b, if they only found noise
     targeting: Callable[[np.ndarray], float] | None = None  # from d - r, what TMLE adds to mean((d - r)·B)
-    withheld: "Value | None" = (
-        None  # for a bound: the value to use where a rule gives less than its reference
-    )
+    withheld: "Value | None" = None  # for a bound: the value where a rule gives less than its reference
 
     @staticmethod
     def of(split: Split, fitted: np.ndarray, score: np.ndarray) -> "Value":
